@@ -1,0 +1,1 @@
+"""Drives the simulation and records it."""

@@ -1,0 +1,1 @@
+"""The library: tables, file formats and analyses. It draws nothing."""

@@ -1,0 +1,115 @@
+"""Everything worth saying about one slice or instant."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from profiler import wording
+from profiler.analysis import launch_arguments
+from profiler.analysis.launch_arguments import Arguments, Input
+from profiler.analysis.links import Neighbour, neighbours
+from profiler.tables import arguments
+from profiler.tables.columns import NONE
+from profiler.tables.profile import Profile, column, linked_from, timed, tracks
+from profiler.tables.schemas import LAUNCH, OPERATOR
+
+_DIRECTIONS = {
+    "H2D": "H2D (upload)",
+    "D2H": "D2H (download)",
+    "D2D": "D2D (on the device)",
+    "P2P": "P2P (between devices)",
+    "H2H": "H2H (on the host)",
+}
+
+
+@dataclass(frozen=True)
+class Details:
+    name: str
+    kind: str
+    facts: dict[str, str]
+    raw: Arguments
+    explicit: list[Input] = field(default_factory=list)
+    explicit_from: str | None = None  # the operator whose inputs those are
+    implicit: dict[str, str] = field(default_factory=dict)
+    resources: dict[str, str] = field(default_factory=dict)
+    neighbours: list[Neighbour] = field(default_factory=list)
+
+
+def slice_row(profile: Profile, id: int) -> dict[str, Any]:
+    return dict(profile.slices.slice(id, 1).to_pylist()[0])
+
+
+def of_slice(profile: Profile, id: int) -> Details:
+    row = slice_row(profile, id)
+    raw = arguments.of_row(profile.arguments, row["arguments"])
+    launch, operator = (int(linked_from(profile, kind)[id]) for kind in (LAUNCH, OPERATOR))
+    of_launch, of_operator = (_arguments(profile, other) for other in (launch, operator))
+    own = launch_arguments.explicit(raw)
+    inherited = [] if own else launch_arguments.explicit(of_operator)
+    is_kernel = row["kind"] == "kernel"
+    return Details(
+        name=row["name"],
+        kind=row["kind"],
+        facts=_times(profile, id, row, launch) | _transfer(row) | _place(profile, row),
+        raw=raw,
+        explicit=own or inherited,
+        explicit_from=slice_row(profile, operator)["name"] if inherited else None,
+        # ROCm states the geometry on the launch, and compiled Triton its warps on the operator.
+        implicit=launch_arguments.implicit(of_operator | of_launch | raw if is_kernel else raw),
+        resources=launch_arguments.resources(raw),
+        neighbours=neighbours(profile, id),
+    )
+
+
+def of_instant(profile: Profile, id: int) -> Details:
+    row = profile.instants.slice(id, 1).to_pylist()[0]
+    facts = {"Time": _exact(row["time_ns"])} | _place(profile, row)
+    raw = arguments.of_row(profile.arguments, row["arguments"])
+    return Details(row["name"], "instant", facts, raw)
+
+
+def _arguments(profile: Profile, id: int) -> Arguments:
+    row = None if id == NONE else int(column(profile, "arguments")[id])
+    return arguments.of_row(profile.arguments, row)
+
+
+def _exact(ns: float) -> str:
+    digits = f"{ns:,.3f}".rstrip("0").rstrip(".") if isinstance(ns, float) else f"{ns:,}"
+    return f"{digits} ns" if abs(ns) < 1000 else f"{wording.duration(ns)} ({digits} ns)"
+
+
+def _times(profile: Profile, id: int, row: dict[str, Any], launch: int) -> dict[str, str]:
+    if row["start_ns"] is None:
+        return {"Start": "unknown", "Duration": _exact(row["duration_ns"])}
+    prefix = "" if row["fine_start_ns"] is None else "fine_"
+    start, length = row[f"{prefix}start_ns"], row[f"{prefix}duration_ns"]
+    facts = {"Duration": _exact(length), "Start": _exact(start), "End": _exact(start + length)}
+    if inside := int(column(profile, "duration_ns")[column(profile, "parent") == id].sum()):
+        facts["Self time"] = _exact(max(row["duration_ns"] - inside, 0))
+    if NONE < launch < timed(profile):
+        delay = row["start_ns"] - int(column(profile, "start_ns")[launch])
+        note = "after the call began" if delay >= 0 else "(host and device clocks disagree)"
+        facts["Launch delay"] = f"{wording.duration(delay)} {note}"
+    return facts
+
+
+def _transfer(row: dict[str, Any]) -> dict[str, str]:
+    facts = {}
+    if row["kind"] == "copy":
+        facts["Direction"] = _DIRECTIONS.get(row["direction"], "unknown")
+        facts["Bytes"] = "unknown"
+    if (count := row["bytes"]) is not None:
+        facts["Bytes"] = wording.size(count) + (f" ({count:,} B)" if count >= 1024 else "")
+        if length := row["fine_duration_ns"] or row["duration_ns"]:
+            facts["Bandwidth"] = wording.bandwidth(count, length)
+    return facts
+
+
+def _place(profile: Profile, row: dict[str, Any]) -> dict[str, str]:
+    track = tracks(profile)[row["track"]]
+    on_stream = track.role == "stream"
+    facts = {
+        "Device" if on_stream else "Group": track.group,
+        "Stream" if on_stream else "Lane": track.stream if on_stream else track.name,
+        "Category": row["category"] if row["category"] != row.get("kind") else None,
+    }
+    return {label: value for label, value in facts.items() if value}

@@ -1,0 +1,50 @@
+"""Slices as self-contained rows, for lists and exports."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.tables import arguments
+from profiler.tables.columns import Array, follow, nullable, whole
+from profiler.tables.profile import Profile, column, linked_from, names
+from profiler.tables.schemas import OPERATOR
+
+BATCH = 16_384
+
+
+def flat_rows(profile: Profile, ids: Array) -> pa.Table:
+    slices = profile.slices.take(ids)
+    track = profile.tracks.take(slices["track"])
+    operator = follow(column(profile, "name"), linked_from(profile, OPERATOR)[ids])
+
+    def text(name: str) -> pa.Array:
+        return whole(slices[name]).dictionary_decode()
+
+    return pa.table(
+        {
+            "rank": track["rank"],
+            "device": track["device"],
+            "group": track["group"],
+            "track": track["name"],
+            "stream": track["stream"],
+            "kind": text("kind"),
+            "name": text("name"),
+            "start_ns": slices["start_ns"],
+            "duration_ns": slices["duration_ns"],
+            "direction": text("direction"),
+            "bytes": slices["bytes"],
+            "operator": names(profile).take(nullable(operator)),
+            "category": pc.if_else(pc.equal(text("category"), ""), None, text("category")),
+            "correlation": slices["correlation"],
+            "depth": slices["depth"],
+            "derived": track["derived"],
+            "evidence": pa.repeat(profile.metadata.evidence, len(ids)),
+            "arguments": arguments.texts(profile.arguments, column(profile, "arguments")[ids]),
+        }
+    )
+
+
+def in_batches(ids: Array) -> Iterator[Array]:
+    """At least one batch, so that an empty export still has its header."""
+    return (ids[at : at + BATCH] for at in range(0, max(len(ids), 1), BATCH))

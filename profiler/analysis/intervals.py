@@ -1,0 +1,47 @@
+"""Arithmetic on sets of time intervals. Slices overlap, so busy time is a union, not a sum."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from profiler.tables.columns import Array
+from profiler.tables.profile import Profile, column, ends, placed, remembered, timed
+from profiler.tables.schemas import TIME_COLUMNS
+
+
+class Intervals(NamedTuple):
+    """Sorted, and apart from one another."""
+
+    starts: Array
+    ends: Array
+
+    @property
+    def total(self) -> int:
+        return round((self.ends - self.starts).sum())
+
+    @property
+    def span(self) -> int:
+        return round(self.ends[-1] - self.starts[0]) if len(self.starts) else 0
+
+
+def union(starts: Array, stops: Array) -> Intervals:
+    # Sorted apart, a gap lies wherever the k-th end precedes the next start.
+    starts, stops = np.sort(starts), np.sort(stops)
+    edge = np.ones(len(starts) + 1, bool)
+    edge[1:-1] = starts[1:] > stops[:-1]
+    return Intervals(starts[edge[:-1]], stops[edge[1:]])
+
+
+def busy(profile: Profile, ids: Array) -> Intervals:
+    ids = placed(profile, ids)
+    return union(column(profile, "start_ns")[ids], ends(profile)[ids])
+
+
+@remembered
+def extent(profile: Profile) -> tuple[int, int]:
+    """The first and last moment of anything in the profile."""
+    moments = [0]
+    for name, time in TIME_COLUMNS.items():
+        moments.append(pc.max(getattr(profile, name)[time]).as_py() or 0)
+    return 0, max(*moments, int(ends(profile)[: timed(profile)].max(initial=0)))

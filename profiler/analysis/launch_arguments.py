@@ -1,0 +1,110 @@
+"""A kernel's arguments and launch geometry, in whichever spelling its producer used."""
+
+import json
+import re
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from profiler import wording
+
+Arguments = dict[str, Any]
+
+
+class Input(NamedTuple):
+    name: str
+    shape: str
+    type: str
+    value: str
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def explicit(arguments: Arguments) -> list[Input]:
+    """What the user's program passed: an operator's inputs, then its named constants."""
+    listed = (_items(arguments.get(key)) for key in ("Input Dims", "Input type", "Concrete Inputs"))
+    found = [
+        Input(str(at), _shape(shape), as_text(kind), as_text(value))
+        for at, (shape, kind, value) in enumerate(zip_longest(*listed, fillvalue=""))
+    ]
+    constants = arguments.get("kernel_kwargs")
+    if isinstance(constants, str):
+        constants = dict(re.findall(r"(\w+)=([^,]*)", constants))
+    if isinstance(constants, dict):
+        found += [Input(name, "", "constant", as_text(value)) for name, value in constants.items()]
+    return [each for each in found if any(each[1:])]
+
+
+def _items(listed: object) -> list[Any]:
+    """Kineto writes a list; torch_npu joins the items with a semicolon and a line break."""
+    if isinstance(listed, str):
+        return [item.strip() for item in listed.split(";")]
+    return listed if isinstance(listed, list) else []
+
+
+def _shape(dimensions: object) -> str:
+    if isinstance(dimensions, dict):
+        dimensions = list(dimensions.values())
+    if isinstance(dimensions, list):
+        if any(isinstance(item, list) for item in dimensions):  # a list of tensors
+            return ", ".join(f"[{_shape(item)}]" for item in dimensions)
+        return " × ".join(map(as_text, dimensions))
+    return as_text(dimensions).replace(",", " × ")
+
+
+def _unpacked(arguments: Arguments) -> Arguments:
+    """XLA packs its figures into one string, and MetaX into an object."""
+    packed = re.findall(r"(\w+):(\S+)", as_text(arguments.get("kernel_details", "")))
+    memory = arguments.get("mem")
+    return dict(packed) | (memory if isinstance(memory, dict) else {}) | arguments
+
+
+def _size(count: object) -> str:
+    return (
+        wording.size(int(str(count)))
+        if re.fullmatch(r"[0-9]{1,18}", str(count))
+        else as_text(count)
+    )
+
+
+def _percent(share: object) -> str:
+    return f"{as_text(share)} %"
+
+
+_IMPLICIT = {
+    "Grid": (("grid",), _shape),
+    "Block": (("block",), _shape),
+    "Shared memory": (("shared memory",), _size),
+    "Static shared memory": (("static_shared",), _size),
+    "Dynamic shared memory": (("dynamic_shared",), _size),
+    "Warps": (("num_warps",), as_text),
+    "Stages": (("num_stages",), as_text),
+}
+_RESOURCES = {
+    "Registers per thread": (("registers per thread", "registers_per_thread", "regs"), as_text),
+    "Blocks per SM": (("blocks per SM",), as_text),
+    "Occupancy (estimated)": (("est. achieved occupancy %", "occ_pct"), _percent),
+    "Register occupancy": (("mtreg_occupancy(%)",), _percent),
+    "Shared memory occupancy": (("shared_memeory_occupancy(%)",), _percent),
+    "Task type": (("Task Type",), as_text),
+    "Collective": (("Collective name", "alg_type"), as_text),
+}
+
+
+def implicit(arguments: Arguments) -> dict[str, str]:
+    """What the runtime adds to a launch: its geometry and shared memory."""
+    return _described(_unpacked(arguments), _IMPLICIT)
+
+
+def resources(arguments: Arguments) -> dict[str, str]:
+    return _described(_unpacked(arguments), _RESOURCES)
+
+
+def _described(arguments: Arguments, spellings: dict[str, Any]) -> dict[str, str]:
+    return {
+        label: show(arguments[key])
+        for label, (keys, show) in spellings.items()
+        for key in keys
+        if key in arguments
+    }

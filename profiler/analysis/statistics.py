@@ -1,0 +1,79 @@
+"""Time by name, for a selection."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.analysis.selection import Selection
+from profiler.tables.columns import NONE, Array, coded, follow, nullable, numbers
+from profiler.tables.profile import Profile, column, exact_times, names, on_tracks, timed
+from profiler.tables.schemas import KINDS
+
+
+def counted_once(profile: Profile, ids: Array) -> Array:
+    """Leaves out slices on derived tracks, unless nothing else is selected."""
+    own = ids[~on_tracks(profile, lambda track: track.derived)[ids]]
+    return np.asarray(own if len(own) else ids)
+
+
+def _trimmed(profile: Profile, ids: Array, selection: Selection) -> Array:
+    starts, ends = (times[ids] for times in exact_times(profile))
+    inside = np.minimum(ends, selection.end) - np.maximum(starts, selection.start)
+    return np.where(ids < timed(profile), inside, ends - starts)
+
+
+def _self_time(profile: Profile, ids: Array, lengths: Array) -> Array:
+    position = np.full(len(profile.slices), NONE)
+    position[ids] = np.arange(len(ids))
+    parent = follow(position, column(profile, "parent")[ids])
+    children = np.bincount(parent[parent != NONE], lengths[parent != NONE], len(ids))
+    return np.asarray((lengths - children).clip(min=0))
+
+
+def by_name(profile: Profile, selection: Selection) -> pa.Table:
+    """Calls and time of each name, trimmed to the selection's range; most self time first.
+
+    Self time leaves out the slices nested inside, so the shares add up to one.
+    """
+    ids = counted_once(profile, selection.ids)
+    lengths = _trimmed(profile, ids, selection)
+    order = np.argsort(-lengths, kind="stable")
+    rows = pa.table(
+        {
+            "name": column(profile, "name")[ids],
+            "kind": column(profile, "kind")[ids],
+            "ns": lengths,
+            "self": _self_time(profile, ids, lengths),
+            "bytes": nullable(column(profile, "bytes")[ids]),
+            "id": ids,
+        }
+    ).take(order)
+    sums = [("ns", "count"), ("ns", "sum"), ("ns", "mean"), ("ns", "min"), ("ns", "max")]
+    sums += [("self", "sum"), ("bytes", "sum"), ("id", "first")]
+    found = rows.group_by(["name", "kind"], use_threads=False).aggregate(sums)
+    found = found.sort_by([("self_sum", "descending"), ("id_first", "ascending")])
+    own = numbers(found["self_sum"])
+    times = {
+        "total": "ns_sum",
+        "self": "self_sum",
+        "mean": "ns_mean",
+        "min": "ns_min",
+        "max": "ns_max",
+    }
+    return pa.table(
+        {
+            "name": names(profile).take(found["name"]),
+            "kind": coded(numbers(found["kind"]), KINDS).cast(pa.string()),
+            "calls": found["ns_count"],
+            **{f"{name}_ns": _rounded(found[source]) for name, source in times.items()},
+            "share": own / (own.sum() or 1),
+            "bytes": found["bytes_sum"],
+            "longest": found["id_first"],
+        }
+    )
+
+
+def _rounded(ns: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers where all are, so that a file does not spell them with an exponent."""
+    ns = pc.round(ns, 3)
+    return ns.cast(pa.int64()) if pc.all(pc.equal(ns, pc.floor(ns))).as_py() else ns

@@ -1,0 +1,48 @@
+"""The headline figures of a profile."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from profiler.analysis.intervals import busy
+from profiler.tables.columns import NONE, Array
+from profiler.tables.profile import Profile, column, notices, of_kind
+from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, STREAM_WORK, Kind
+
+
+def summary(profile: Profile) -> dict[str, Any]:
+    """What `streamscope summary --json` prints; `docs/commands.md` defines each key."""
+    kernels = of_kind(profile, Kind.KERNEL)
+    device = busy(profile, of_kind(profile, *DEVICE_WORK))
+    on_device = profile.allocations.filter(pc.field("device").is_valid())
+    return {
+        "producer": profile.metadata.producer,
+        "evidence": profile.metadata.evidence,
+        "slices": len(profile.slices) - len(of_kind(profile, Kind.ASYNC)),
+        "kernels": len(kernels),
+        "kernel_ns": int(column(profile, "duration_ns")[kernels].sum()),
+        "streams": len(np.unique(column(profile, "track")[of_kind(profile, *STREAM_WORK)])),
+        "copies": _copies(profile, of_kind(profile, Kind.COPY)),
+        "device_span_ns": device.span,
+        "device_busy_ns": device.total,
+        "device_peak_allocated_bytes": pc.max(on_device["allocated"]).as_py(),
+        "memory_plans": [],
+        "notices": [{"level": each.level, "message": each.message} for each in notices(profile)],
+    }
+
+
+def _copies(profile: Profile, copies: Array) -> dict[str, dict[str, int | None]]:
+    found = {}
+    directions = column(profile, "direction")[copies]
+    for direction in sorted(np.unique(directions).tolist(), key=lambda code: code or 99):
+        ids = copies[directions == direction]
+        sizes = column(profile, "bytes")[ids]
+        known = sizes[sizes != NONE]
+        found[DIRECTIONS[direction]] = {
+            "count": len(ids),
+            "bytes": int(known.sum()) if len(known) else None,
+            "without_bytes": len(ids) - len(known),
+            "duration_ns": int(column(profile, "duration_ns")[ids].sum()),
+        }
+    return found

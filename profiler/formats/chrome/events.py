@@ -1,0 +1,190 @@
+"""A trace's events as columns, before anyone has decided what they mean."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.errors import StreamscopeError
+from profiler.formats.chrome import times
+from profiler.formats.chrome.scan import Event, Scan
+from profiler.formats.text import Progress, Text
+from profiler.formats.troubles import Troubles
+from profiler.tables import arguments
+from profiler.tables.arguments import ArgumentStore, raw_column
+from profiler.tables.columns import Array, numbers, whole
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A text column: a code for each row, and the distinct texts."""
+
+    codes: Array
+    texts: pa.Array
+
+    def __getitem__(self, rows: Array) -> "Coded":
+        return Coded(self.codes[rows], self.texts)
+
+    def among(self, *wanted: str) -> Array:
+        return self._spread(pc.is_in(self.texts, pa.array(wanted, pa.string())))
+
+    def matching(self, pattern: str) -> Array:
+        return self._spread(pc.match_substring_regex(self.texts, pattern))
+
+    def _spread(self, of_texts: pa.Array) -> Array:
+        return np.asarray(numbers(of_texts)[self.codes])
+
+    def at(self, row: int) -> str:
+        return str(self.texts[self.codes[row]].as_py())
+
+    def column(self) -> pa.DictionaryArray:
+        """As an Arrow column that keeps only the texts in use."""
+        used = np.bincount(self.codes, minlength=len(self.texts)) > 0
+        codes = (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
+        return pa.DictionaryArray.from_arrays(codes, self.texts.filter(used))
+
+
+@dataclass
+class Lane:
+    """A (pid, tid) and what the metadata events say of it."""
+
+    pid: str
+    tid: str
+    process: str = ""
+    label: str = ""
+    thread: str = ""
+    process_order: float = 0
+    thread_order: float = 0
+
+
+@dataclass(frozen=True)
+class Events:
+    path: Path
+    header: dict[str, Any]
+    troubles: Troubles
+    store: ArgumentStore
+    first_row: int  # of this file's arguments in the store
+    phase: Coded
+    category: Coded
+    name: Coded
+    id: Coded
+    binding: Coded
+    exported: Coded  # what Streamscope's own export adds to an event
+    lane: Array
+    lanes: list[Lane]
+    ts: times.Decimals
+    dur: times.Decimals
+
+    def pick(self, events: Array, *keys: str) -> list[pa.Array]:
+        return arguments.pick(self.store.table(), events + self.first_row, *keys)
+
+    def arguments_of(self, events: Array) -> list[dict[str, Any]]:
+        return list(arguments.decoded(self.store.table(), events + self.first_row))
+
+    def sample_has(self, chosen: Array, key: str) -> bool:
+        """Whether one of the first chosen events has this argument."""
+        return any(key in found for found in self.arguments_of(np.flatnonzero(chosen)[:64]))
+
+
+_CODED = ("ph", "cat", "name", "pid", "tid", "id", "id2", "bp", "streamscope")
+
+
+def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress) -> Events:
+    """Reads a trace, which its producer may have split over several files."""
+    troubles, first_row = Troubles(), store.count
+    header: dict[str, Any] = {}
+    batches: list[pa.Table] = []
+    for file in files:
+        scan = Scan(Text(file, progress), troubles, count=store.count - first_row)
+        batches += (_columns(events, store) for events in scan.batches())
+        header = scan.header | header
+    if not batches:
+        raise StreamscopeError(f"{files[0]} holds no trace events.")
+    table = pa.concat_tables(batches)
+    del batches
+    ph, cat, name, pid, tid, id1, id2, bp, exported = (_coded(table[key]) for key in _CODED)
+    ts, dur = (
+        times.Decimals(numbers(table[key]), numbers(table[f"{key}_fraction"]))
+        for key in ("ts", "dur")
+    )
+    ids = Coded(
+        np.where(id1.among(""), id2.codes + np.int32(len(id1.texts)), id1.codes),
+        pa.concat_arrays([id1.texts, id2.texts]),
+    )
+    lane, lanes = _lanes(pid, tid)
+    events = Events(
+        files[0], header, troubles, store, first_row,
+        ph, cat, name, ids, bp, exported, lane, lanes, ts, dur,
+    )  # fmt: skip
+    _name_lanes(events)
+    return events
+
+
+def _columns(events: list[Event], store: ArgumentStore) -> pa.Table:
+    texts = raw_column(events, "args")
+    is_object = pc.starts_with(texts, "{")
+    if not pc.all(is_object).as_py():
+        wrapped = pc.binary_join_element_wise('{"value":', texts, "}", "")
+        texts = pc.if_else(is_object, texts, pc.if_else(pc.equal(texts, "null"), "{}", wrapped))
+    store.append(texts)
+    columns = {key: raw_column(events, key).dictionary_encode() for key in _CODED}
+    for key in ("ts", "dur"):
+        columns[key], columns[f"{key}_fraction"] = times.parse(raw_column(events, key))
+    return pa.table(columns)
+
+
+def _coded(column: pa.ChunkedArray) -> Coded:
+    """Decodes each distinct JSON value once. 7 and "7" become the same text."""
+    raw = whole(column.unify_dictionaries())
+    texts = pc.replace_substring_regex(raw.dictionary, r'(?s)^"(.*)"$|^null$', r"\1")
+    escaped = pc.and_(pc.starts_with(raw.dictionary, '"'), pc.match_substring(texts, "\\"))
+    unescaped = [_unescaped(text) for text in raw.dictionary.filter(escaped).to_pylist()]
+    texts = pc.replace_with_mask(texts, escaped, pa.array(unescaped, pa.string()))
+    distinct = texts.dictionary_encode()
+    narrow = np.int8 if len(texts) < 128 else np.int32
+    return Coded(numbers(distinct).astype(narrow)[numbers(raw)], distinct.dictionary)
+
+
+def _unescaped(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", json.loads(text))
+
+
+def _lanes(pid: Coded, tid: Coded) -> tuple[Array, list[Lane]]:
+    pairs = pa.array(pid.codes.astype(np.int64) * len(tid.texts) + tid.codes).dictionary_encode()
+    pids, tids = pid.texts.to_pylist(), tid.texts.to_pylist()
+    found = (divmod(pair, len(tids)) for pair in pairs.dictionary.to_pylist())
+    return numbers(pairs), [Lane(pids[process], tids[thread]) for process, thread in found]
+
+
+_METADATA = {
+    "process_name": ("process", "name"),
+    "process_labels": ("label", "labels"),
+    "process_sort_index": ("process_order", "sort_index"),
+    "thread_name": ("thread", "name"),
+    "thread_sort_index": ("thread_order", "sort_index"),
+}
+
+
+def _name_lanes(events: Events) -> None:
+    of_process: dict[str, dict[str, Any]] = {}
+    rows = np.flatnonzero(events.phase.among("M") & events.name.among(*_METADATA))
+    for row, found in zip(rows, events.arguments_of(rows), strict=True):
+        lane, name = events.lanes[events.lane[row]], events.name.at(row)
+        field, key = _METADATA[name]
+        value = found.get(key)
+        if key == "sort_index":
+            value = float(value) if re.fullmatch(r"-?\d{1,20}(\.\d*)?", str(value)) else 0
+        else:
+            value = "" if value is None else str(value).strip()
+        if name.startswith("process"):
+            of_process.setdefault(lane.pid, {})[field] = value
+        else:
+            setattr(lane, field, value)
+    for lane in events.lanes:
+        vars(lane).update(of_process.get(lane.pid, {}))

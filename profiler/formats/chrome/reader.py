@@ -1,0 +1,110 @@
+"""From a trace file to a Profile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from profiler.formats.chrome import counters, exported, times
+from profiler.formats.chrome.draft import Draft, make_draft, move_async_spans
+from profiler.formats.chrome.events import read_events
+from profiler.formats.chrome.flows import flow_links
+from profiler.formats.chrome.tables import instant_table, slice_table
+from profiler.formats.chrome.times import MISSING
+from profiler.formats.producers import recognise
+from profiler.formats.text import Progress
+from profiler.tables.arguments import ArgumentStore
+from profiler.tables.assemble import assemble
+from profiler.tables.columns import Array, numbers, replaced, stacked, table, whole
+from profiler.tables.profile import Metadata, Profile, records
+from profiler.tables.schemas import LAUNCH, TIME_COLUMNS, Kind
+from profiler.wording import natural_key
+
+
+def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) -> Profile:
+    events = read_events(files, store, progress)
+    if exported.matches(events):
+        return exported.read(events)
+    producer = recognise(events)
+    draft = make_draft(events, producer.unit_ns)
+    producer.describe(draft)
+    move_async_spans(draft)
+    unknown = np.flatnonzero(~events.phase.among("", *"XBEiIRCstfbenSTpFM"))
+    events.troubles.about(unknown, "info", "{n} of a phase that has no place on a timeline.")
+
+    slices = slice_table(draft)
+    if np.any(draft.kind == Kind.INSTRUCTION):
+        time = times.fine(events.ts, producer.unit_ns, draft.origin_ns)
+        slices = _with_fine_times(draft, slices, time, times.fine(events.dur, producer.unit_ns))
+        starts, lengths = time[draft.begin], numbers(slices["fine_duration_ns"])
+    else:
+        time, starts, lengths = draft.time, draft.start, draft.duration
+    memory = counters.memory_events(draft)
+    allocations = counters.allocation_table(draft, memory)
+    series = [counters.counter_table(draft), *counters.memory_counters(draft, allocations)]
+    parts = {
+        "slices": slices,
+        "instants": instant_table(draft, leave_out=memory),
+        "counters": stacked(series),
+        "links": _distinct([*draft.links, *flow_links(draft, time, starts, starts + lengths)]),
+        "allocations": allocations,
+        "arguments": store.table(),
+        "notices": records("notices", events.troubles.notices()),
+    }
+    order = _display_order(draft)
+    position = np.argsort(order)
+    for name in TIME_COLUMNS:
+        parts[name] = replaced(parts[name], track=position[numbers(parts[name]["track"])])
+    metadata = Metadata(
+        name=files[0].name,
+        producer=producer.name,
+        evidence=draft.evidence,
+        origin_ns=draft.origin_ns + draft.base_ns,
+        facts=draft.facts,
+    )
+    tracks = [replace(draft.tracks[number], rank=draft.rank) for number in order]
+    del draft, events, time, starts, lengths  # assembling needs the room
+    return assemble(metadata, tracks, parts)
+
+
+def _with_fine_times(draft: Draft, slices: pa.Table, time: Array, length: Array) -> pa.Table:
+    stated = np.where(draft.events.dur.whole[draft.begin] == MISSING, 0, length[draft.begin])
+    lengths = np.where(draft.begin == draft.close, stated, time[draft.close] - time[draft.begin])
+    return replaced(
+        slices,
+        fine_start_ns=pa.array(time[draft.begin], mask=draft.start == MISSING),
+        fine_duration_ns=lengths.clip(min=0),
+    )
+
+
+def _distinct(found: list[pa.Table]) -> pa.Table:
+    """Producers state a launch twice, by id and by flow; the first statement counts."""
+    links = stacked([table("links"), *found])
+    kind, source, target = (numbers(links[name]) for name in ("kind", "source", "target"))
+    is_launch = kind == whole(links["kind"]).dictionary.index(LAUNCH).as_py()
+    keys = np.column_stack([kind, np.where(is_launch, 0, source), target])
+    order = np.lexsort(keys.T)
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = np.any(keys[order[1:]] != keys[order[:-1]], axis=1)
+    return links.take(order[is_first])
+
+
+def _display_order(draft: Draft) -> list[int]:
+    """As the file's sort indices ask, with streams by number and counters after slices."""
+
+    def key(number: int) -> tuple[object, ...]:
+        track, lane = draft.tracks[number], draft.events.lanes[draft.beside.get(number, number)]
+        is_counter = track.role == "counter"
+        return (
+            lane.process_order if track.device is None and track.core is None else -np.inf,
+            natural_key(track.group),
+            is_counter,
+            natural_key(track.stream or ""),
+            track.derived,
+            0 if is_counter else lane.thread_order,
+            natural_key(track.name),
+        )
+
+    return sorted(range(len(draft.tracks)), key=key)

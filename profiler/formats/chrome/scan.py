@@ -1,0 +1,226 @@
+"""Cuts a trace file into batches of events.
+
+The fast path cuts a megabyte at what looks like an event boundary and decodes it in one call.
+A wrong cut, the end of the list and real damage all fail to decode; only then is that
+megabyte walked event by event.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from profiler.errors import StreamscopeError
+from profiler.formats.chrome.repair import EVENT_KEYS, repaired_event, repaired_object
+from profiler.formats.text import CHUNK, Text
+from profiler.formats.troubles import Troubles
+from profiler.tables.arguments import ABSENT
+
+LARGEST_VALUE = 2**28  # characters in one event, or around the list of events
+
+
+class Event(msgspec.Struct, gc=False):
+    """Every field stays undecoded, so no type is wrong and no digit passes through a float."""
+
+    ph: Raw = ABSENT
+    cat: Raw = ABSENT
+    name: Raw = ABSENT
+    pid: Raw = ABSENT
+    tid: Raw = ABSENT
+    ts: Raw = ABSENT
+    dur: Raw = ABSENT
+    id: Raw = ABSENT
+    id2: Raw = ABSENT
+    bp: Raw = ABSENT
+    args: Raw = Raw(b"{}")
+    streamscope: Raw = ABSENT
+
+
+_EVENTS = msgspec.json.Decoder(list[Event])
+_EVENT = msgspec.json.Decoder(Event)
+_UNDECODABLE = (msgspec.DecodeError, RecursionError)
+
+LIST_START = re.compile(r'"traceEvents"\s*:\s*\[')
+PHASE = re.compile(r'"ph"\s*:')
+_EVENT_START = rf'\{{\s*"(?:{EVENT_KEYS})"\s*:'
+_BOUNDARY = re.compile(rf"\}}\s*,?\s*(?={_EVENT_START})")
+_LIST_END = re.compile(r'\}(?=\s*,?\s*\]\s*(?:\Z|\}\s*\Z|,\s*"))')
+_SEPARATORS = re.compile(r"[\s,]*")
+
+REPAIRED = "{n} invalid JSON (stray quotes, backslashes, control characters or inf): repaired."
+UNREADABLE = "{n} too damaged to read: left out."
+CUT_SHORT = "The file is cut short. Every whole event before the cut was read."
+
+
+@dataclass
+class Scan:
+    text: Text
+    troubles: Troubles
+    header: dict[str, Any] = field(default_factory=dict)
+    count: int = 0  # events so far
+
+    def batches(self) -> Iterator[list[Event]]:
+        """The events of every document in the file, which may hold one a line."""
+        text = self.text
+        text.fill(CHUNK)
+        if text.buffer.lstrip().startswith("{") and _is_event_per_line(text.buffer):
+            yield from self._list(closed=False)
+        while self._find_list():
+            yield from self._list(closed=True)
+        for fault in text.faults:
+            self.troubles.warn(fault)
+        if text.replaced:
+            message = "{n} not valid text: replaced with \ufffd."
+            self.troubles.warn(message, text.replaced, noun="character")
+
+    def _find_list(self) -> bool:
+        """Moves to the next list of events, keeping the keys that stand around it."""
+        text = self.text
+        text.fill(CHUNK // 16)
+        if bare := re.match(r"\s*\[", text.buffer):
+            text.drop(bare.end())
+            return True
+        while not (start := LIST_START.search(text.buffer)) and not text.ended:
+            self._grow("the text around its events")
+        self._keep_keys(text.buffer[: start.start()] if start else text.buffer, last=not start)
+        text.drop(start.end() if start else len(text.buffer))
+        return start is not None
+
+    def _keep_keys(self, around: str, last: bool) -> None:
+        around = around.strip()
+        if last and self.count and around and not around.endswith("}"):
+            self.troubles.warn(CUT_SHORT)
+        body = around.lstrip("{,").rstrip(",") + ("" if last else "}")
+        try:
+            keys = json.JSONDecoder().raw_decode("{" + body)[0]
+        except (ValueError, RecursionError):
+            keys = json.loads(repaired_object("{" + body))
+        self.header = keys | self.header
+
+    def _grow(self, what: str) -> None:
+        if len(self.text.buffer) > LARGEST_VALUE:
+            limit = f"{LARGEST_VALUE // 2**20} MiB"
+            raise StreamscopeError(f"{self.text.path} is not readable: {what} exceeds {limit}.")
+        self.text.fill(2 * len(self.text.buffer) + CHUNK)
+
+    def _list(self, closed: bool) -> Iterator[list[Event]]:
+        text, done = self.text, False
+        while not done:
+            text.fill(CHUNK)
+            events = self._cut_and_decode()
+            if events is None:
+                events = []
+                done = self._walk(events, closed)
+            self.count += len(events)
+            if events:
+                yield events
+
+    def _cut_and_decode(self) -> list[Event] | None:
+        buffer = self.text.buffer
+        cuts = list(_BOUNDARY.finditer(buffer, max(len(buffer) - CHUNK // 64, 0)))
+        if not cuts:
+            return None
+        try:
+            events = _EVENTS.decode(f"[{buffer[: cuts[-1].start() + 1]}]")
+        except _UNDECODABLE:
+            return None
+        self.text.drop(cuts[-1].end())
+        return events
+
+    def _walk(self, events: list[Event], closed: bool) -> bool:
+        """Reads the buffer one event at a time. True at the end of the list."""
+        text, buffer, at = self.text, self.text.buffer, 0
+        while (at := _skip_separators(buffer, at)) < len(buffer):
+            if buffer[at] == "]" and _ends_list(buffer, at):
+                text.drop(at + 1)
+                return True
+            end = self._one(at, events)
+            if end is None:
+                break
+            at = end
+        text.drop(at)
+        if not text.ended:
+            if at == 0:
+                self._grow(f"event {self.count + 1:,}")
+            return False
+        if text.buffer or (closed and self.header):
+            self.troubles.warn(CUT_SHORT)
+        elif closed:
+            self.troubles.inform("The list of events is not closed; the capture may be cut short.")
+        text.drop(len(text.buffer))
+        return True
+
+    def _one(self, at: int, events: list[Event]) -> int | None:
+        """Reads the event at `at` and returns its end, or None if the buffer ends within it."""
+        buffer = self.text.buffer
+        end, is_partial = _valid_end(buffer, at)
+        if is_partial and not self.text.ended:
+            return None
+        if end:
+            try:
+                events.append(_EVENT.decode(buffer[at:end]))
+                return end
+            except _UNDECODABLE:
+                pass
+        end = end or _damaged_end(buffer, at, self.text.ended)
+        if not end:
+            return None
+        position = self.count + len(events) + 1
+        event = _EVENT.decode(repaired_event(buffer[at:end]))
+        if len(event.ph):
+            events.append(event)
+        self.troubles.warn(REPAIRED if len(event.ph) else UNREADABLE, position=position)
+        return end
+
+
+def _skip_separators(buffer: str, at: int) -> int:
+    found = _SEPARATORS.match(buffer, at)
+    return found.end() if found else at
+
+
+def _is_event_per_line(buffer: str) -> bool:
+    return bool(PHASE.search(buffer.lstrip().partition("\n")[0])) and not LIST_START.search(buffer)
+
+
+def _ends_list(buffer: str, at: int) -> bool:
+    """False for a bracket left over from a damaged event, which more events follow."""
+    phase = PHASE.search(buffer, at)
+    if not phase or buffer[at + 1 : phase.start()].lstrip().startswith("["):
+        return True
+    return LIST_START.search(buffer, at, phase.start()) is not None
+
+
+_SCANNER = json.JSONDecoder(parse_int=str, parse_float=str)
+
+
+def _valid_end(buffer: str, at: int) -> tuple[int, bool]:
+    """Where the valid JSON value at `at` ends (or 0), and whether the buffer ended first."""
+    reach = 4096  # an error costs as much as the text it is raised on, so start small
+    while True:
+        piece = buffer[at : at + reach]
+        try:
+            return at + _SCANNER.raw_decode(piece)[1], False
+        except RecursionError:
+            return 0, False
+        except json.JSONDecodeError as error:
+            is_partial = error.msg.startswith("Unterminated") or error.pos > len(piece) - 16
+            if not is_partial or at + reach >= len(buffer):
+                return 0, is_partial
+        reach *= 8
+
+
+def _damaged_end(buffer: str, at: int, is_last_buffer: bool) -> int:
+    """Where an invalid event ends: before the next object that has a phase. 0 if unseen."""
+    end = 0
+    for boundary in _BOUNDARY.finditer(buffer, at):
+        if end and PHASE.search(buffer, end, boundary.start()):
+            return end
+        end = boundary.start() + 1
+    if end and PHASE.search(buffer, end):
+        return end
+    list_ends = list(_LIST_END.finditer(buffer, at)) if is_last_buffer else []
+    return list_ends[-1].end() if list_ends else 0

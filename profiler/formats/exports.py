@@ -1,0 +1,147 @@
+"""Every export, as a stream of bytes: the same for a file and for a download."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from profiler.analysis.flat import flat_rows, in_batches
+from profiler.analysis.intervals import busy
+from profiler.analysis.selection import Selection, everything, in_reading_order
+from profiler.analysis.statistics import by_name, counted_once
+from profiler.errors import StreamscopeError
+from profiler.formats.chrome.writer import trace_bytes
+from profiler.formats.spreadsheet import csv_bytes
+from profiler.tables.columns import Array, runs
+from profiler.tables.profile import Profile, column, tracks
+from profiler.tables.saved import staging
+
+
+def _flat_batches(profile: Profile, selection: Selection) -> Iterator[pa.Table]:
+    return (flat_rows(profile, ids) for ids in in_batches(in_reading_order(profile, selection)))
+
+
+def _flat_csv(profile: Profile, selection: Selection) -> Iterator[bytes]:
+    return csv_bytes(_flat_batches(profile, selection))
+
+
+def _summary_csv(profile: Profile, selection: Selection) -> Iterator[bytes]:
+    rows = by_name(profile, selection).drop_columns("longest")
+    return csv_bytes(
+        [rows.append_column("evidence", pa.repeat(profile.metadata.evidence, len(rows)))]
+    )
+
+
+_TREE = pa.schema(
+    {
+        "level": pa.string(), "group": pa.string(), "track": pa.string(), "name": pa.string(),
+        "kind": pa.string(), "events": pa.int64(), "busy_ns": pa.int64(), "start_ns": pa.int64(),
+        "duration_ns": pa.int64(), "direction": pa.string(), "bytes": pa.int64(),
+        "evidence": pa.string(), "arguments": pa.string(),
+    }
+)  # fmt: skip
+
+
+def _tree_csv(profile: Profile, selection: Selection) -> Iterator[bytes]:
+    return csv_bytes(_tree_batches(profile, selection))
+
+
+def _tree_batches(profile: Profile, selection: Selection) -> Iterator[pa.Table]:
+    """A row for each device or process, under it one for each stream, under that its events."""
+
+    def heading(ids: Array, **cells: str) -> pa.Table:
+        time = busy(profile, counted_once(profile, ids))
+        start = int(time.starts[0]) if len(time.starts) else None
+        figures = {"events": len(ids), "busy_ns": time.total, "start_ns": start}
+        about = {"duration_ns": time.span, "evidence": profile.metadata.evidence}
+        return pa.Table.from_pylist([cells | figures | about], _TREE)
+
+    ids = in_reading_order(profile, selection)
+    groups: dict[str, list[tuple[str, Array]]] = {}
+    for own in np.split(ids, runs(column(profile, "track")[ids])[1:-1]) if len(ids) else []:
+        track = tracks(profile)[column(profile, "track")[own[0]]]
+        groups.setdefault(track.group, []).append((track.name, own))
+
+    yield _TREE.empty_table()
+    for group, lanes in groups.items():
+        yield heading(np.concatenate([own for _, own in lanes]), level="group", group=group)
+        for name, own in lanes:
+            yield heading(own, level="track", track=name)
+            for batch in in_batches(own):
+                rows = flat_rows(profile, batch).drop_columns(["group", "track"])
+                rows = rows.append_column("level", pa.repeat("event", len(rows)))
+                empty = pa.nulls(len(rows))
+                yield pa.table(
+                    {n: rows[n] if n in rows.column_names else empty for n in _TREE.names}
+                )
+
+
+class _Drain(io.RawIOBase):
+    """A file whose bytes can be taken away as they are written."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self.parts.append(bytes(data))
+        return len(data)
+
+    def taken(self) -> bytes:
+        data, self.parts = b"".join(self.parts), []
+        return data
+
+
+def _parquet(profile: Profile, selection: Selection) -> Iterator[bytes]:
+    import pyarrow.parquet as pq  # slow to import, and seldom needed
+
+    drain = _Drain()
+    with pq.ParquetWriter(drain, flat_rows(profile, selection.ids[:0]).schema) as writer:
+        for batch in _flat_batches(profile, selection):
+            writer.write_table(batch)
+            yield drain.taken()
+    yield drain.taken()
+
+
+class Format(NamedTuple):
+    label: str
+    suffix: str
+    media_type: str
+    stream: Callable[[Profile, Selection], Iterator[bytes]]
+
+
+FORMATS = {
+    "flat-csv": Format("Flat CSV", ".csv", "text/csv", _flat_csv),
+    "tree-csv": Format("Tree CSV", ".tree.csv", "text/csv", _tree_csv),
+    "summary-csv": Format("Summary CSV", ".summary.csv", "text/csv", _summary_csv),
+    "trace": Format("Chrome trace", ".trace.json", "application/json", trace_bytes),
+    "parquet": Format("Parquet", ".parquet", "application/vnd.apache.parquet", _parquet),
+}
+
+
+def check_file_target(target: Path, overwrite: bool) -> None:
+    if target.is_dir():
+        raise StreamscopeError(f"{target} is a folder. Name a file.")
+    if target.is_file() and target.stat().st_size and not overwrite:
+        raise StreamscopeError(f"{target} exists. Use --force-overwrite to replace it.")
+
+
+def write_file(parts: Iterator[bytes], target: Path) -> None:
+    """Writes a file whole or not at all."""
+    try:
+        if target.exists() and not target.is_file():  # a pipe or /dev/stdout cannot be replaced
+            with target.open("wb") as file:
+                file.writelines(parts)
+            return
+        with staging(target.resolve().parent) as work:
+            with (work / "export").open("wb") as file:
+                file.writelines(parts)
+            (work / "export").replace(target.resolve())
+    except OSError as error:
+        raise StreamscopeError(f"{target} cannot be written: {error.strerror}.") from error
+
+
+def export(profile: Profile, format: str, target: Path) -> None:
+    write_file(FORMATS[format].stream(profile, everything(profile)), target)

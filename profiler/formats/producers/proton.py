@@ -1,0 +1,36 @@
+"""Triton's Proton: kernels by stream, or scopes inside one kernel by warp."""
+
+import re
+
+from profiler.formats.chrome.draft import Draft
+from profiler.formats.chrome.events import Events
+from profiler.formats.producers import launches
+from profiler.tables.schemas import Kind, Track
+
+_CORE = re.compile(r".* (Core[0-9]+) CTA[0-9]+")
+
+
+def matches(events: Events) -> bool:
+    in_microseconds = events.header.get("displayTimeUnit") == "us"
+    if in_microseconds and events.sample_has(events.phase.among("X"), "call_stack"):
+        return True
+    return any(_CORE.fullmatch(lane.pid) and lane.tid.startswith("warp") for lane in events.lanes)
+
+
+def describe(draft: Draft) -> None:
+    draft.classify({"kernel": Kind.KERNEL})
+    streams = set(draft.track[draft.kind == Kind.KERNEL])
+    for number, lane in enumerate(draft.events.lanes):
+        if core := _CORE.fullmatch(lane.pid):
+            draft.tracks[number] = Track(lane.pid, lane.tid, core=core[1])
+        elif number in streams:
+            device = launches.first_number(lane.pid) or 0
+            draft.tracks[number] = launches.stream_track(f"GPU {device}", device, lane.tid)
+    in_kernel = draft.on(lambda lane: _CORE.fullmatch(lane.pid))
+    draft.kind[in_kernel] = Kind.RANGE
+    if in_kernel.any():
+        draft.events.troubles.inform(
+            "Proton writes times inside a kernel as cycles at an assumed 1 GHz: "
+            "read each nanosecond as one cycle."
+        )
+    launches.mark_collective_kernels(draft)

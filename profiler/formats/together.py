@@ -1,0 +1,58 @@
+"""Several traces as one profile: the ranks of a job, or the cores of a simulation."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from profiler.analysis.intervals import extent
+from profiler.errors import StreamscopeError
+from profiler.formats.troubles import Troubles
+from profiler.tables.assemble import merge
+from profiler.tables.profile import Profile, notices, records, tracks
+
+
+def together(by_file: dict[Path, Profile], troubles: Troubles) -> Profile:
+    files = sorted(by_file, key=lambda file: _rank(by_file[file]) or 0)
+    profiles = [by_file[file] for file in files]
+    first = profiles[0].metadata
+    for file, profile in zip(files, profiles, strict=True):
+        if profile.metadata.evidence != first.evidence:
+            raise StreamscopeError(
+                f"{files[0]} is {first.evidence} and {file} is {profile.metadata.evidence}, "
+                "so they cannot be one profile. Open them one at a time."
+            )
+    origins = [profile.metadata.origin_ns for profile in profiles]
+    shifts = [origin - min(origins) for origin in origins]
+    if max(shifts) > max(100 * sum(extent(profile)[1] for profile in profiles), 60 * 10**9):
+        shifts = [0] * len(shifts)
+        troubles.warn("These traces were not recorded together: each is shown from its own start.")
+    labelled = list(map(_labelled, profiles, _labels(files, profiles)))
+    producers = dict.fromkeys(profile.metadata.producer for profile in profiles)
+    metadata = replace(first, producer=", ".join(producers), origin_ns=min(origins))
+    return merge(metadata, labelled, shifts)
+
+
+def _rank(profile: Profile) -> int | None:
+    return next((track.rank for track in tracks(profile)), None)
+
+
+def _labels(files: list[Path], profiles: list[Profile]) -> list[str]:
+    """What tells the traces apart: their ranks, their cores, or else their paths."""
+    ranks = [_rank(profile) for profile in profiles]
+    if None not in ranks and len(set(ranks)) == len(ranks):
+        return [f"Rank {rank}" for rank in ranks]
+    cores = [core for profile in profiles for core in {track.core for track in tracks(profile)}]
+    if None not in cores and len(set(cores)) == len(cores):
+        return [""] * len(files)
+    root = os.path.commonpath([file.absolute() for file in files])
+    paths = [file.absolute().relative_to(root) for file in files]
+    tops = [path.parts[0] for path in paths]
+    return tops if len(set(tops)) == len(tops) else list(map(str, paths))
+
+
+def _labelled(profile: Profile, label: str) -> Profile:
+    if not label:
+        return profile
+    named = [replace(track, group=f"{label} · {track.group}") for track in tracks(profile)]
+    told = [replace(notice, message=f"{label}: {notice.message}") for notice in notices(profile)]
+    return replace(profile, tracks=records("tracks", named), notices=records("notices", told))

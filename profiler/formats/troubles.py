@@ -1,0 +1,46 @@
+"""Counts what was repaired, skipped or doubted while reading: one notice for each kind."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from profiler.tables.columns import Array
+from profiler.tables.schemas import Notice
+from profiler.wording import counted
+
+Level = Literal["info", "warning"]
+
+
+@dataclass
+class Troubles:
+    """In a message, `{n}` stands for the count, its noun and a verb: "3 events are"."""
+
+    _found: dict[tuple[Level, str, str], tuple[int, int | None]] = field(default_factory=dict)
+
+    def warn(
+        self, message: str, count: int = 1, position: int | None = None, noun: str = "event"
+    ) -> None:
+        self._add(("warning", message, noun), count, position)
+
+    def inform(
+        self, message: str, count: int = 1, position: int | None = None, noun: str = "event"
+    ) -> None:
+        self._add(("info", message, noun), count, position)
+
+    def about(self, events: Array, level: Level, message: str, noun: str = "event") -> None:
+        """Notes some events by their indices, if there are any."""
+        if len(events):
+            self._add((level, message, noun), len(events), int(np.min(events)) + 1)
+
+    def _add(self, key: tuple[Level, str, str], count: int, position: int | None) -> None:
+        before, first = self._found.get(key, (0, position))
+        self._found[key] = (before + count, first)
+
+    def notices(self) -> list[Notice]:
+        found = []
+        for (level, message, noun), (count, position) in self._found.items():
+            text = message.replace("{n}", f"{counted(count, noun)} {'is' if count == 1 else 'are'}")
+            where = f" See event {position:,} of the file." if position else ""
+            found.append(Notice(level, text + where, count, position))
+        return found

@@ -1,0 +1,143 @@
+"""Turns tables in any order into a Profile, and several profiles into one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.tables.columns import (
+    NONE,
+    Array,
+    coded,
+    follow,
+    nullable,
+    numbers,
+    replaced,
+    runs,
+    stacked,
+    table,
+    whole,
+)
+from profiler.tables.packing import nearest_ancestor, pack
+from profiler.tables.profile import Metadata, Profile, linked_from, records, tables
+from profiler.tables.schemas import (
+    DEVICE_WORK,
+    LAUNCH,
+    OPERATOR,
+    SCHEMAS,
+    TIME_COLUMNS,
+    Kind,
+    Track,
+)
+
+# Simulators write float32 times, so instructions that touch can seem to overlap by this share.
+FINE_NOISE = 2e-7
+
+
+def assemble(metadata: Metadata, tracks: Sequence[Track], parts: Mapping[str, pa.Table]) -> Profile:
+    """Drops unused tracks, joins equal ones, packs the slices and sorts every table."""
+    found = {name: table(name, parts.get(name)) for name in SCHEMAS}
+    used = np.zeros(len(tracks), bool)
+    for name in TIME_COLUMNS:
+        used[numbers(found[name]["track"])] = True
+    kept = dict.fromkeys(track for track, is_used in zip(tracks, used, strict=True) if is_used)
+    number = {track: at for at, track in enumerate(kept)}
+    renumbered = np.array([number.get(track, NONE) for track in tracks], np.int32)
+    found["tracks"] = records("tracks", list(kept))
+
+    for name, time in TIME_COLUMNS.items():
+        rows = replaced(found[name], track=renumbered[numbers(found[name]["track"])])
+        in_order = [("track", "ascending"), (time, "ascending")]
+        found[name] = rows if name == "slices" else rows.sort_by(in_order)
+    found["slices"], new_id = _laid_out(found["slices"])
+    ends = {end: new_id[numbers(found["links"][end])] for end in ("source", "target")}
+    found["links"] = replaced(found["links"], **ends)
+    return _with_enclosing_operators(Profile(metadata, **found))
+
+
+def _extent(slices: pa.Table) -> tuple[Array, Array]:
+    starts = numbers(slices["start_ns"])
+    ends = starts + numbers(slices["duration_ns"])
+    if slices["fine_start_ns"].null_count == len(slices):
+        return starts, ends
+    fine = numbers(slices["fine_start_ns"], np.nan)
+    fine_ends = (fine + numbers(slices["fine_duration_ns"], np.nan)) * (1 - FINE_NOISE)
+    coarse = np.isnan(fine)
+    return np.where(coarse, starts, fine), np.where(coarse, ends, np.fmax(fine, fine_ends))
+
+
+def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
+    """The slices in their final order, with depth and parent, and each one's new id."""
+    starts, ends = _extent(slices)
+    timed = numbers(pc.is_valid(slices["start_ns"]))
+    track = np.where(timed, numbers(slices["track"]), np.iinfo(np.int32).max)
+    order = np.lexsort((-ends, starts, track))
+    depth = np.full(len(slices), NONE, np.int32)
+    parent = np.full(len(slices), NONE, np.int32)
+    edges = runs(track[order[: timed.sum()]])
+    for low, high in zip(edges, edges[1:], strict=False):
+        ids = order[low:high]
+        depth[ids], enclosing = pack(starts[ids], ends[ids])
+        parent[ids] = follow(ids, enclosing)
+        order[low:high] = ids[np.argsort(depth[ids], kind="stable")]
+
+    # A kernel that runs within another's time is not part of it.
+    independent = (*DEVICE_WORK, Kind.INSTRUCTION, Kind.WAIT, Kind.CONTROL)
+    kind = numbers(slices["kind"])
+    parent[np.isin(kind, independent) & np.isin(kind[parent], independent)] = NONE
+
+    new_id = np.empty(len(order), np.int32)
+    new_id[order] = np.arange(len(order))
+    slices = replaced(slices, depth=nullable(depth), parent=nullable(follow(new_id, parent)))
+    return slices.take(order), new_id
+
+
+def links(kind: str, sources: Array, targets: Array) -> pa.Table:
+    """Links of one kind; those with an unknown end are left out."""
+    known = (sources != NONE) & (targets != NONE)
+    kinds = coded(np.zeros(known.sum(), np.int32), [kind])
+    return table("links", {"source": sources[known], "target": targets[known], "kind": kinds})
+
+
+def _with_enclosing_operators(profile: Profile) -> Profile:
+    """Device work that no link ties to an operator belongs to the one around its launch."""
+    launch = linked_from(profile, LAUNCH)
+    work = np.flatnonzero((launch != NONE) & (linked_from(profile, OPERATOR) == NONE))
+    is_operator = numbers(profile.slices["kind"]) == Kind.OPERATOR
+    operators = nearest_ancestor(numbers(profile.slices["parent"]), launch[work], is_operator)
+    return replace(profile, links=stacked([profile.links, links(OPERATOR, operators, work)]))
+
+
+def merge(metadata: Metadata, profiles: Sequence[Profile], shifts: Sequence[int]) -> Profile:
+    """Profiles that share their arguments table, on one timeline, each moved by its shift."""
+    parts: dict[str, list[pa.Table]] = {name: [] for name in SCHEMAS if name != "arguments"}
+    first_track = first_slice = 0
+    for source, (profile, shift) in enumerate(zip(profiles, shifts, strict=True)):
+        found = tables(profile)
+        found["tracks"] = replaced(profile.tracks, source=np.full(len(profile.tracks), source))
+        for name, time in TIME_COLUMNS.items():
+            found[name] = _moved(found[name], **{"track": first_track, time: shift})
+        found["slices"] = _moved(found["slices"], parent=first_slice, fine_start_ns=float(shift))
+        found["links"] = _moved(profile.links, source=first_slice, target=first_slice)
+        for name, collected in parts.items():
+            collected.append(found[name])
+        first_track += len(profile.tracks)
+        first_slice += len(profile.slices)
+    joined = {name: stacked(collected) for name, collected in parts.items()}
+    merged = Profile(metadata, arguments=profiles[-1].arguments, **joined)
+    return _untimed_last(merged) if merged.slices["start_ns"].null_count else merged
+
+
+def _moved(rows: pa.Table, **steps: float) -> pa.Table:
+    return replaced(rows, **{name: pc.add(whole(rows[name]), by) for name, by in steps.items()})
+
+
+def _untimed_last(profile: Profile) -> Profile:
+    order = np.argsort(numbers(pc.is_null(profile.slices["start_ns"])), kind="stable")
+    new_id = np.argsort(order)
+    parent = nullable(follow(new_id, numbers(profile.slices["parent"])))
+    ends = {end: new_id[numbers(profile.links[end])] for end in ("source", "target")}
+    slices = replaced(profile.slices, parent=parent).take(order)
+    return replace(profile, slices=slices, links=replaced(profile.links, **ends))

@@ -1,0 +1,102 @@
+"""Between Arrow columns and NumPy arrays.
+
+In Arrow, unknown is null. In NumPy, an unknown index, size or id is `NONE`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from profiler.tables.schemas import SCHEMAS
+
+Array = NDArray[Any]
+NONE = -1
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One contiguous array, copied only when it lies in pieces."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def numbers(column: pa.Array | pa.ChunkedArray, missing: float = NONE) -> Array:
+    """A column's values, or a text column's codes. Without nulls this copies nothing."""
+    array = whole(column)
+    if pa.types.is_dictionary(array.type):
+        array = array.indices
+    if array.null_count:
+        array = array.fill_null(False if pa.types.is_boolean(array.type) else missing)
+    return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def nullable(values: Array) -> pa.Array:
+    return pa.array(values, mask=values == NONE)
+
+
+def coded(codes: Array, texts: Sequence[str] | pa.Array) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(nullable(codes), pa.array(texts, pa.string()))
+
+
+def integers(texts: pa.Array) -> Array:
+    """Whole numbers that are not negative, however the file spelled them; else NONE."""
+    texts = pc.replace_substring_regex(texts, r"\.0*$", "")
+    valid = pc.match_substring_regex(texts, r"^[0-9]{1,18}$")
+    return numbers(pc.if_else(valid, texts, None).cast(pa.int64()))
+
+
+def table(name: str, columns: Mapping[str, Any] | pa.Table | None = None) -> pa.Table:
+    """The table called `name`, with nulls for the columns not given."""
+    given = columns if isinstance(columns, pa.Table) else pa.table(dict(columns or {}))
+    schema = SCHEMAS[name]
+    arrays = [
+        given[field.name].cast(field.type)
+        if field.name in given.column_names
+        else pa.nulls(given.num_rows, field.type)
+        for field in schema
+    ]
+    return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def replaced(rows: pa.Table, **columns: Any) -> pa.Table:
+    for name, values in columns.items():
+        field = rows.schema.field(name)
+        array = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
+        rows = rows.set_column(rows.schema.get_field_index(name), field, array.cast(field.type))
+    return rows
+
+
+def stacked(parts: Sequence[pa.Table]) -> pa.Table:
+    """Tables one below the other, each text column with one dictionary."""
+    if len(parts) == 1:
+        return parts[0]
+    return pa.concat_tables(parts).unify_dictionaries().combine_chunks()
+
+
+def runs(*keys: Array) -> Array:
+    """Where each run of equal keys begins, then where the last one ends."""
+    edge = np.zeros(len(keys[0]) + 1, bool)
+    edge[[0, -1]] = True
+    for key in keys:
+        edge[1:-1] |= key[1:] != key[:-1]
+    return np.flatnonzero(edge)
+
+
+def look_up(wanted: Array, keys: Array, values: Array) -> Array:
+    """For each wanted key the first value that has it, or NONE."""
+    if not len(keys):
+        return np.full(len(wanted), NONE)
+    order = np.argsort(keys, kind="stable")
+    at = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    return np.where((keys[at] == wanted) & (wanted != NONE), values[at], NONE)
+
+
+def follow(pointers: Array, at: Array) -> Array:
+    """`pointers[at]`, where NONE leads to NONE."""
+    found = np.full(len(at), NONE, pointers.dtype)
+    found[at != NONE] = pointers[at[at != NONE]]
+    return found

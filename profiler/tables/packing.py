@@ -1,0 +1,62 @@
+"""Gives each slice of a track a row in which it overlaps no other.
+
+Slices that nest make a flame chart. Those that overlap without nesting take the nearest
+free row, so none is dropped or clipped.
+"""
+
+from bisect import bisect_right, insort
+from heapq import heappop, heappush
+
+import numpy as np
+
+from profiler.tables.columns import NONE, Array
+
+
+def pack(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """Each slice's depth and enclosing slice. They come ordered by start, longest first."""
+    return _nested(starts, ends) or _one_by_one(starts, ends)
+
+
+def _nested(starts: Array, ends: Array) -> tuple[Array, Array] | None:
+    """The usual case without a loop: where all slices nest, depth is the number still open."""
+    count = len(starts)
+    lasting = ends > starts
+    closed = np.searchsorted(np.sort(ends[lasting]), starts, side="right")
+    depth = np.cumsum(lasting) - lasting - closed
+    key = depth * count + np.arange(count)
+    by_depth = np.sort(key)
+    above = by_depth[np.searchsorted(by_depth, key - count) - 1]
+    parent = np.where(depth > 0, above % max(count, 1), NONE)
+    enclosed = (above // max(count, 1) == depth - 1) & (ends[parent] >= ends)
+    return (depth, parent) if np.all((depth == 0) | enclosed & (ends[parent] > starts)) else None
+
+
+def _one_by_one(starts: Array, ends: Array) -> tuple[Array, Array]:
+    depths: list[int] = []
+    parents: list[int] = []
+    enclosing: list[tuple[float, int]] = []  # (end, slice), outermost first
+    taken: list[tuple[float, int]] = []  # a heap of (end, row)
+    free: list[int] = []
+    for index, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        while taken and taken[0][0] <= start:
+            insort(free, heappop(taken)[1])
+        while enclosing and (enclosing[-1][0] < end or enclosing[-1][0] <= start):
+            enclosing.pop()
+        parent = enclosing[-1][1] if enclosing else NONE
+        below = bisect_right(free, depths[parent]) if enclosing else 0
+        row = free.pop(below) if below < len(free) else len(free) + len(taken)
+        heappush(taken, (end, row))
+        enclosing.append((end, index))
+        depths.append(row)
+        parents.append(parent)
+    return np.array(depths, np.int64), np.array(parents, np.int64)
+
+
+def nearest_ancestor(parent: Array, ids: Array, wanted: Array) -> Array:
+    """For each of `ids`, the innermost enclosing slice for which `wanted` is true."""
+    found = np.array(ids)
+    climbing = np.flatnonzero(found != NONE)
+    while len(climbing):
+        found[climbing] = parent[found[climbing]]
+        climbing = climbing[(found[climbing] != NONE) & ~wanted[found[climbing]]]
+    return found

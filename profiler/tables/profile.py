@@ -1,0 +1,137 @@
+"""The one model: every file and every simulated run ends as a Profile."""
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+import pyarrow as pa
+
+from profiler.tables.columns import NONE, Array, numbers, whole
+from profiler.tables.schemas import SCHEMAS, Evidence, Kind, Notice, Track
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Metadata:
+    name: str
+    producer: str
+    evidence: Evidence = "measured"
+    origin_ns: int = 0  # the capture's own clock at the profile's time zero
+    sources: tuple[str, ...] = ()
+    facts: dict[str, str] = field(default_factory=dict)  # as the producer states them
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Profile:
+    """Arrow tables and their metadata. A row's number is its id; see `docs/tables.md`.
+
+    Slices are ordered by track, depth and start; those without a usable time come last.
+    """
+
+    metadata: Metadata
+    tracks: pa.Table
+    slices: pa.Table
+    instants: pa.Table
+    counters: pa.Table
+    links: pa.Table
+    allocations: pa.Table
+    arguments: pa.Table
+    notices: pa.Table
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        about = self.metadata
+        return f"<Profile {about.name!r}: {about.evidence}, {len(self.slices):,} slices>"
+
+
+def remembered(compute: Callable[Concatenate[Profile, P], T]) -> Callable[..., T]:
+    """Keeps a function's answers for as long as their profile lives."""
+
+    @functools.wraps(compute)
+    def recall(profile: Profile, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, tuple(kwargs.items()))
+        if key not in profile._remembered:
+            profile._remembered[key] = compute(profile, *args, **kwargs)
+        return cast(T, profile._remembered[key])
+
+    return recall
+
+
+def tables(profile: Profile) -> dict[str, pa.Table]:
+    return {name: getattr(profile, name) for name in SCHEMAS}
+
+
+def records(name: str, rows: Sequence[Track] | Sequence[Notice]) -> pa.Table:
+    return pa.Table.from_pylist([vars(row) for row in rows], schema=SCHEMAS[name])
+
+
+@remembered
+def tracks(profile: Profile) -> list[Track]:
+    return [Track(**row) for row in profile.tracks.to_pylist()]
+
+
+def notices(profile: Profile) -> list[Notice]:
+    return [Notice(**row) for row in profile.notices.to_pylist()]
+
+
+@remembered
+def column(profile: Profile, name: str) -> Array:
+    """A column of the slices, as NumPy."""
+    return numbers(profile.slices[name])
+
+
+def names(profile: Profile) -> pa.Array:
+    """The texts that the slices' name codes stand for."""
+    return whole(profile.slices["name"]).dictionary
+
+
+def timed(profile: Profile) -> int:
+    """How many slices have a usable time: the first so many."""
+    return int(len(profile.slices) - profile.slices["start_ns"].null_count)
+
+
+@remembered
+def ends(profile: Profile) -> Array:
+    return np.asarray(column(profile, "start_ns") + column(profile, "duration_ns"))
+
+
+def of_kind(profile: Profile, *kinds: Kind) -> Array:
+    """The ids of the slices of these kinds."""
+    return np.flatnonzero(np.isin(column(profile, "kind"), kinds))
+
+
+def placed(profile: Profile, ids: Array) -> Array:
+    """Those of `ids` that have a usable time."""
+    return np.asarray(ids[ids < timed(profile)])
+
+
+@remembered
+def linked_from(profile: Profile, kind: str) -> Array:
+    """For each slice, where its link of this kind comes from, or NONE."""
+    sources = np.full(len(profile.slices), NONE, np.int32)
+    kinds = whole(profile.links["kind"])
+    chosen = np.isin(numbers(kinds), kinds.dictionary.index(kind).as_py())
+    sources[numbers(profile.links["target"])[chosen]] = numbers(profile.links["source"])[chosen]
+    return sources
+
+
+@remembered
+def exact_times(profile: Profile) -> tuple[Array, Array]:
+    """Starts and ends as floats, with the fractions of a nanosecond that instructions keep."""
+    starts = column(profile, "start_ns").astype(float)
+    lengths = column(profile, "duration_ns").astype(float)
+    if profile.slices["fine_start_ns"].null_count < len(starts):
+        fine = numbers(profile.slices["fine_start_ns"].is_valid())
+        starts[fine] = numbers(profile.slices["fine_start_ns"])[fine]
+        lengths[fine] = numbers(profile.slices["fine_duration_ns"])[fine]
+    return starts, starts + lengths
+
+
+def on_tracks(profile: Profile, test: Callable[[Track], object]) -> Array:
+    """Which slices lie on a track that passes the test."""
+    passes = np.array([bool(test(track)) for track in tracks(profile)], bool)
+    return np.asarray(passes[column(profile, "track")])

@@ -1,0 +1,111 @@
+"""A saved profile: a folder of Arrow IPC files and a manifest."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+from profiler.errors import StreamscopeError
+from profiler.tables.arguments import mapped
+from profiler.tables.columns import table
+from profiler.tables.profile import Metadata, Profile, tables
+from profiler.tables.schemas import SCHEMAS
+
+FORMAT_VERSION = 1
+MANIFEST = "streamscope.json"
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+class Manifest(_Version):
+    metadata: Metadata
+    tables: dict[str, list[str]]  # each table's files, whose rows follow one another
+
+
+def is_saved(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def read_manifest(folder: Path) -> Manifest:
+    text = (folder / MANIFEST).read_bytes()
+    try:
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise StreamscopeError(
+                f"{folder} was saved in format version {version}, and this Streamscope reads "
+                f"up to version {FORMAT_VERSION}. Upgrade Streamscope to open it."
+            )
+        return msgspec.json.decode(text, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise StreamscopeError(f"{folder / MANIFEST} is damaged: {error}.") from error
+
+
+def read(folder: Path) -> Profile:
+    """Maps a saved profile into memory. Tables and columns it predates come empty."""
+    manifest = read_manifest(folder)
+    found = {}
+    for name in SCHEMAS:
+        files = [folder / Path(file).name for file in manifest.tables.get(name, [])]
+        try:
+            found[name] = table(name, mapped(files) if files else None)
+        except (OSError, pa.ArrowException) as error:
+            message = f"{folder} is damaged: its {name} table cannot be read ({error})."
+            raise StreamscopeError(message) from error
+    return Profile(manifest.metadata, **found)
+
+
+def write(profile: Profile, folder: Path, argument_files: Sequence[Path] = ()) -> None:
+    """Fills `folder`, in which the arguments may lie already."""
+    files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
+    for name, rows in tables(profile).items():
+        if name not in files:
+            files[name] = [f"{name}.arrow"]
+            with pa.ipc.new_file(str(folder / f"{name}.arrow"), rows.schema) as writer:
+                writer.write_table(rows if name == "arguments" else rows.combine_chunks())
+    manifest = msgspec.json.encode(Manifest(FORMAT_VERSION, profile.metadata, files))
+    (folder / MANIFEST).write_bytes(msgspec.json.format(manifest))
+
+
+def check_target(target: Path, overwrite: bool) -> None:
+    """Refuses to save where something would be lost. Only a saved profile is ever replaced."""
+    if not target.exists() or (target.is_dir() and not any(target.iterdir())):
+        return
+    if not is_saved(target):
+        raise StreamscopeError(f"{target} exists and is not a saved profile. Choose another name.")
+    own = {MANIFEST, *(f"{name}.arrow" for name in SCHEMAS)}
+    if others := sorted(file.name for file in target.iterdir() if file.name not in own):
+        raise StreamscopeError(f"{target} also holds {others[0]}. Choose another name.")
+    if not overwrite:
+        raise StreamscopeError(f"{target} exists. Use --force-overwrite to replace it.")
+
+
+def save(profile: Profile, target: Path, overwrite: bool = False) -> None:
+    """Saves whole or not at all."""
+    check_target(target, overwrite)
+    try:
+        target = target.resolve()
+        with staging(target.parent) as work:
+            (work / "new").mkdir()
+            write(profile, work / "new")
+            if target.exists():
+                target.rename(work / "old")
+            (work / "new").rename(target)
+    except OSError as error:
+        raise StreamscopeError(f"{target} cannot be written: {error.strerror}.") from error
+
+
+@contextmanager
+def staging(parent: Path) -> Iterator[Path]:
+    """A folder to build in, on the target's file system so that a rename can finish the job."""
+    folder = parent / f".partial-{uuid.uuid4().hex}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

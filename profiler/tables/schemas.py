@@ -1,0 +1,157 @@
+"""The columns of every table. `docs/tables.md` says what each holds.
+
+Saved profiles depend on this file: columns, tables and vocabulary may be added, never
+removed, renamed or reordered.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import pyarrow as pa
+
+
+class Kind(IntEnum):
+    OTHER = 0
+    KERNEL = 1
+    COPY = 2
+    FILL = 3
+    COLLECTIVE = 4
+    WAIT = 5
+    CONTROL = 6
+    CALL = 7
+    OPERATOR = 8
+    PYTHON = 9
+    RANGE = 10
+    INSTRUCTION = 11
+    ASYNC = 12
+
+
+class Direction(IntEnum):
+    UNKNOWN = 0
+    H2D = 1
+    D2H = 2
+    D2D = 3
+    P2P = 4
+    H2H = 5
+
+
+KINDS = [kind.name.lower() for kind in Kind]
+DIRECTIONS = ["unknown", *(direction.name for direction in Direction if direction)]
+
+STREAM_WORK = (Kind.KERNEL, Kind.COPY, Kind.FILL)
+DEVICE_WORK = (*STREAM_WORK, Kind.COLLECTIVE)
+
+# Link kinds with a meaning of their own. Any other kind is the category of a flow.
+LAUNCH = "launch"
+OPERATOR = "operator"
+
+Role = Literal["stream", "communication", "pipe", "thread", "counter", "other"]
+Evidence = Literal["measured", "simulated", "predicted"]
+
+
+@dataclass(frozen=True)
+class Track:
+    """A row of the tracks table."""
+
+    group: str
+    name: str
+    role: Role = "other"
+    derived: bool = False  # repeats time that another track already holds
+    source: int = 0
+    rank: int | None = None
+    device: int | None = None
+    stream: str | None = None
+    core: str | None = None
+    pipe: str | None = None
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A row of the notices table."""
+
+    level: Literal["info", "warning"]
+    message: str
+    count: int = 1
+    position: int | None = None  # the first event concerned, counted from 1
+
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+WORD = pa.dictionary(pa.int8(), pa.string())
+
+SCHEMAS: dict[str, pa.Schema] = {
+    "tracks": pa.schema(
+        {
+            "group": pa.string(),
+            "name": pa.string(),
+            "role": pa.string(),
+            "derived": pa.bool_(),
+            "source": pa.int32(),
+            "rank": pa.int64(),
+            "device": pa.int64(),
+            "stream": pa.string(),
+            "core": pa.string(),
+            "pipe": pa.string(),
+            "unit": pa.string(),
+        }
+    ),
+    "slices": pa.schema(
+        {
+            "track": pa.int32(),
+            "depth": pa.int32(),
+            "parent": pa.int32(),
+            "start_ns": pa.int64(),
+            "duration_ns": pa.int64(),
+            "name": TEXT,
+            "category": TEXT,
+            "kind": WORD,
+            "direction": WORD,
+            "bytes": pa.int64(),
+            "communication": pa.bool_(),
+            "correlation": pa.int64(),
+            "fine_start_ns": pa.float64(),
+            "fine_duration_ns": pa.float64(),
+            "arguments": pa.int32(),
+        }
+    ),
+    "instants": pa.schema(
+        {
+            "track": pa.int32(),
+            "time_ns": pa.int64(),
+            "name": TEXT,
+            "category": TEXT,
+            "arguments": pa.int32(),
+        }
+    ),
+    "counters": pa.schema({"track": pa.int32(), "time_ns": pa.int64(), "value": pa.float64()}),
+    "links": pa.schema({"source": pa.int32(), "target": pa.int32(), "kind": TEXT}),
+    "allocations": pa.schema(
+        {
+            "track": pa.int32(),
+            "time_ns": pa.int64(),
+            "device": pa.int64(),
+            "address": pa.uint64(),
+            "bytes": pa.int64(),
+            "allocated": pa.int64(),
+            "reserved": pa.int64(),
+        }
+    ),
+    "arguments": pa.schema({"json": pa.string()}),
+    "notices": pa.schema(
+        {
+            "level": pa.string(),
+            "message": pa.string(),
+            "count": pa.int64(),
+            "position": pa.int64(),
+        }
+    ),
+}
+
+# The tables whose rows lie on a track, each with the column that holds its time.
+TIME_COLUMNS = {
+    "slices": "start_ns",
+    "instants": "time_ns",
+    "counters": "time_ns",
+    "allocations": "time_ns",
+}

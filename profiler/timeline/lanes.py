@@ -1,0 +1,214 @@
+"""The lanes of the timeline, in groups.
+
+A lane's key is `t<track>`, or `e<group>.<engine>` when a device is shown by engine. A group's
+key, `g<group>`, stands for its activity strip and for all its lanes.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from profiler.analysis.intervals import busy, extent
+from profiler.analysis.selection import Selection, between
+from profiler.tables.columns import Array, numbers, runs
+from profiler.tables.packing import pack
+from profiler.tables.profile import (
+    Profile,
+    column,
+    exact_times,
+    of_kind,
+    remembered,
+    timed,
+    tracks,
+)
+from profiler.tables.schemas import DEVICE_WORK, Direction, Kind
+from profiler.wording import counted
+
+_ROLE_ORDER = {"stream": 0, "pipe": 0, "communication": 1, "thread": 2, "other": 3, "counter": 4}
+ENGINES = (
+    "Kernels", "Communication kernels", "H2D", "D2H", "D2D", "P2P", "H2H",
+    "Copies, direction unknown", "Fills", "Waits and control",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """Items that do not overlap, in time order. An instant's id follows the last slice's."""
+
+    ids: Array
+    starts: Array
+    ends: Array
+
+    @cached_property
+    def busy_before(self) -> Array:
+        return np.concatenate([[0], np.cumsum(self.ends - self.starts)])
+
+
+@remembered
+def groups(profile: Profile) -> list[list[int]]:
+    """The tracks of each group: devices first, then host threads, then the rest."""
+    every = tracks(profile)
+    found: dict[str, list[int]] = {}
+    for number, track in enumerate(every):
+        found.setdefault(track.group, []).append(number)
+    return sorted(found.values(), key=lambda own: min(_ROLE_ORDER[every[at].role] for at in own))
+
+
+@remembered
+def track_bounds(profile: Profile, table: str) -> Array:
+    """Where each track's rows begin in a table, and where the last one's end."""
+    track = numbers(getattr(profile, table)["track"])
+    track = track[: timed(profile)] if table == "slices" else track
+    return np.asarray(np.searchsorted(track, np.arange(len(profile.tracks) + 1, dtype=np.int32)))
+
+
+def rows_of(profile: Profile, table: str, track: int) -> slice:
+    return slice(*track_bounds(profile, table)[track : track + 2].tolist())
+
+
+def slices_on(profile: Profile, numbers: list[int]) -> Array:
+    ranges = [rows_of(profile, "slices", track) for track in numbers]
+    return np.concatenate([np.arange(0), *(np.arange(each.start, each.stop) for each in ranges)])
+
+
+@remembered
+def _by_engine(profile: Profile, group: int) -> dict[int, Array]:
+    streams = [at for at in groups(profile)[group] if tracks(profile)[at].role == "stream"]
+    ids = slices_on(profile, streams)
+    kind, direction = column(profile, "kind")[ids], column(profile, "direction")[ids]
+    is_kernel = kind == Kind.KERNEL
+    tests = [
+        is_kernel & ~column(profile, "communication")[ids],
+        is_kernel,
+        *(direction == each for each in Direction if each),
+        kind == Kind.COPY,
+        kind == Kind.FILL,
+    ]
+    engine = np.select(tests, list(range(len(tests))), len(tests))
+    return {number: ids[engine == number] for number in np.unique(engine).tolist()}
+
+
+def members(profile: Profile, key: str) -> tuple[list[int], Array]:
+    """The tracks and the slices that a lane or group stands for."""
+    if key[0] == "e":
+        group, engine = map(int, key[1:].split("."))
+        return [], _by_engine(profile, group)[engine]
+    own = (
+        groups(profile)[int(key[1:])]
+        if key[0] == "g"
+        else [range(len(profile.tracks))[int(key[1:])]]
+    )
+    return own, slices_on(profile, own)
+
+
+def select(profile: Profile, keys: list[str] | None, start: float, end: float) -> Selection:
+    """What lies in a range on some lanes, or on all."""
+    if keys is None:
+        return between(profile, start, end)
+    found = [members(profile, key) for key in keys]
+    ids = np.concatenate([np.arange(0), *(ids for _, ids in found)])
+    return between(profile, start, end, ids, tuple(track for own, _ in found for track in own))
+
+
+@remembered
+def rows(profile: Profile, key: str) -> list[Row]:
+    starts, ends = exact_times(profile)
+    if key[0] == "e":
+        ids = members(profile, key)[1]
+        ids = ids[np.lexsort((-ends[ids], starts[ids]))]
+        depth = pack(starts[ids], ends[ids])[0]
+        in_rows = np.split(
+            ids[np.argsort(depth, kind="stable")], np.cumsum(np.bincount(depth))[:-1]
+        )
+        return [Row(own, starts[own], ends[own]) for own in in_rows]
+
+    own = rows_of(profile, "slices", int(key[1:]))
+    edges = own.start + runs(column(profile, "depth")[own])
+    found = [
+        Row(np.arange(low, high, dtype=np.int32), starts[low:high], ends[low:high])
+        for low, high in zip(edges, edges[1:], strict=False)
+    ]
+    marks = rows_of(profile, "instants", int(key[1:]))
+    if marks.stop > marks.start:
+        time = numbers(profile.instants["time_ns"])[marks].astype(float)
+        found.append(Row(np.arange(marks.start, marks.stop) + len(profile.slices), time, time))
+    return found
+
+
+def locate(profile: Profile, id: int, by_engine: bool) -> dict[str, Any] | None:
+    """Where a slice or instant is drawn; None if it has no usable time."""
+    if timed(profile) <= id < len(profile.slices):
+        return None
+    if id >= len(profile.slices):
+        track = int(profile.instants["track"][id - len(profile.slices)].as_py())
+    else:
+        track = int(column(profile, "track")[id])
+    keys = [f"t{track}"]
+    if by_engine and tracks(profile)[track].role == "stream":
+        group = next(at for at, own in enumerate(groups(profile)) if track in own)
+        keys = [f"e{group}.{engine}" for engine in _by_engine(profile, group)]
+    for key in keys:
+        for depth, row in enumerate(rows(profile, key)):
+            at = np.flatnonzero(row.ids == id) if key[0] == "e" else [id - int(row.ids[0])]
+            if len(at) and 0 <= at[0] < len(row.ids):
+                start, end = float(row.starts[at[0]]), float(row.ends[at[0]])
+                return {"id": id, "lane": key, "row": depth, "start": start, "end": end}
+    return None
+
+
+def layout(profile: Profile, by_engine: bool) -> dict[str, Any]:
+    """All that the timeline needs before it asks for a window."""
+    every = tracks(profile)
+    has_work = any(track.role in ("stream", "pipe", "thread") for track in every)
+    found = []
+    for number, own in enumerate(groups(profile)):
+        roles = {every[at].role for at in own}
+        lanes = []
+        if by_engine and "stream" in roles:
+            lanes = [_engine_lane(profile, number, each) for each in _by_engine(profile, number)]
+            own = [at for at in own if every[at].role != "stream"]
+        lanes += [_track_lane(profile, at) for at in own]
+        is_aside = all(lane["derived"] or lane["role"] == "counter" for lane in lanes)
+        found.append(
+            {
+                "key": f"g{number}",
+                "name": every[groups(profile)[number][0]].group,
+                "collapsed": has_work and is_aside,
+                "isDevice": bool(roles & {"stream", "pipe", "communication"}),
+                "lanes": [lane for lane in lanes if lane["rows"]],
+            }
+        )
+    return {"groups": found, "extent": extent(profile), "firstView": _first_view(profile)}
+
+
+def _engine_lane(profile: Profile, group: int, engine: int) -> dict[str, Any]:
+    key = f"e{group}.{engine}"
+    return _slice_lane(profile, key, ENGINES[engine]) | {"role": "stream", "derived": False}
+
+
+def _track_lane(profile: Profile, number: int) -> dict[str, Any]:
+    track = tracks(profile)[number]
+    lane = {"key": f"t{number}", "name": track.name, "role": track.role, "derived": track.derived}
+    if track.role != "counter":
+        return lane | _slice_lane(profile, f"t{number}", track.name)
+    values = numbers(profile.counters["value"])[rows_of(profile, "counters", number)]
+    low, high = float(values.min(initial=0)), float(values.max(initial=0))
+    about = counted(len(values), "sample")
+    return lane | {"rows": 1, "unit": track.unit, "low": low, "high": high, "about": about}
+
+
+def _slice_lane(profile: Profile, key: str, name: str) -> dict[str, Any]:
+    own = rows(profile, key)
+    about = counted(sum(len(row.ids) for row in own), "event")
+    return {"key": key, "name": name, "rows": len(own), "about": about}
+
+
+def _first_view(profile: Profile) -> tuple[float, float]:
+    """Everything, unless the device's work would be lost in it."""
+    start, end = extent(profile)
+    work = busy(profile, of_kind(profile, *DEVICE_WORK))
+    if not work.span or work.span > (end - start) / 2:
+        return start, end
+    return float(work.starts[0]), float(work.ends[-1])

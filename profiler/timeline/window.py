@@ -1,0 +1,170 @@
+"""What to draw in a window of time. The answer grows with pixels, not with events.
+
+The window is cut into buckets of about a pixel. Slices that start in one bucket become one
+item, which knows how many they are and how much of the bucket they fill.
+"""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from profiler.analysis.intervals import union
+from profiler.tables.columns import Array, numbers, whole
+from profiler.tables.profile import (
+    Profile,
+    column,
+    exact_times,
+    names,
+    on_tracks,
+    remembered,
+    timed,
+    tracks,
+)
+from profiler.tables.schemas import DEVICE_WORK, Direction, Kind
+from profiler.timeline import lanes, search
+from profiler.timeline.lanes import Row
+from profiler.timeline.paints import PAINTS, paints, shade_of
+from profiler.wording import short_name
+
+MOST_BUCKETS = 16_384
+_WORK = (*DEVICE_WORK, Kind.INSTRUCTION)
+
+
+def window(
+    profile: Profile, keys: list[str], start: float, step: float, buckets: int, text: str = ""
+) -> dict[str, Any]:
+    """Each lane's items, counter samples or activity, and the names that the items use."""
+    edges = start + step * np.arange(min(buckets, MOST_BUCKETS) + 1)
+    is_match = search.matches(profile, text)[0] if text else None
+    found: dict[str, Any] = {}
+    labels: dict[str, int] = {}
+    for key in keys:
+        if key[0] in "go":
+            found[key] = {"activity": _activity(_strip(profile, key), edges)}
+        elif key[0] == "t" and tracks(profile)[int(key[1:])].role == "counter":
+            found[key] = _samples(profile, int(key[1:]), edges)
+        else:
+            items = [_items(row, edges, is_match) for row in lanes.rows(profile, key)]
+            found[key] = _dressed(profile, items, labels)
+    return {"lanes": found, "names": list(labels)}
+
+
+def _items(row: Row, edges: Array, is_match: Array | None) -> dict[str, Array]:
+    low = int(np.searchsorted(row.ends, edges[0]))
+    high = max(low, int(np.searchsorted(row.starts, edges[-1], side="right")))
+    cuts = np.concatenate([[low], np.searchsorted(row.starts, edges).clip(low, high), [high]])
+    # In a row only a bucket's last slice can outlast it. That one stays an item of its own.
+    last = cuts[1:][cuts[1:] > cuts[:-1]] - 1
+    is_long = row.ends[last] - row.starts[last] >= edges[1] - edges[0]
+    cuts = np.unique(np.concatenate([last[is_long], last + 1, [low]]))
+    first, count = cuts[:-1], np.diff(cuts)
+    starts, ends = row.starts[first], row.ends[first + count - 1]
+
+    # The longest of a few stands for an item: looking at all would grow with the events.
+    tried = first + (count - 1) * np.arange(4)[:, None] // 3
+    shown = tried[np.argmax(row.ends[tried] - row.starts[tried], axis=0), np.arange(len(first))]
+    filled = np.diff(row.busy_before[cuts]) / np.maximum(ends - starts, edges[1] - edges[0])
+    matched = np.ones(len(first), bool)
+    if is_match is not None and len(first):
+        ids = row.ids[low:high]
+        is_slice = ids[0] < len(is_match)
+        matched = np.logical_or.reduceat(is_match[ids], first - low) if is_slice else ~matched
+    return {
+        "start": starts,
+        "end": ends,
+        "id": row.ids[shown].astype(np.int32),
+        "count": count.astype(np.int32),
+        "filled": (255 * filled.clip(0, 1)).astype(np.uint8),
+        "matched": matched.astype(np.uint8),
+    }
+
+
+@lru_cache(maxsize=65_536)
+def _label(name: str) -> tuple[str, int]:
+    return short_name(name), shade_of(name)
+
+
+def _dressed(
+    profile: Profile, rows: list[dict[str, Array]], labels: dict[str, int]
+) -> dict[str, Any]:
+    """A lane's rows end to end, each item with its paint and name."""
+    items = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+    ids = items["id"]
+    is_slice = ids < len(profile.slices)
+    name, shade = np.zeros(len(ids), np.int32), np.zeros(len(ids), np.int64)
+    marks = whole(profile.instants["name"])
+    for chosen, texts, codes in (
+        (is_slice, names(profile), column(profile, "name")[ids[is_slice]]),
+        (~is_slice, marks.dictionary, numbers(marks)[ids[~is_slice] - len(profile.slices)]),
+    ):
+        distinct, at = np.unique(codes, return_inverse=True)
+        found = [_label(text) for text in texts.take(distinct).to_pylist()]
+        name[chosen] = np.array([labels.setdefault(label, len(labels)) for label, _ in found])[at]
+        shade[chosen] = np.array([number for _, number in found])[at]
+    paint = np.full(len(ids), PAINTS.index("instant"), np.uint8)
+    paint[is_slice] = paints(profile, ids[is_slice], shade[is_slice])
+    offsets = np.cumsum([0, *(len(row["id"]) for row in rows)]).tolist()
+    return items | {"name": name, "paint": paint, "rows": offsets}
+
+
+@remembered
+def _counter_times(profile: Profile, track: int) -> Array:
+    own = lanes.rows_of(profile, "counters", track)
+    return numbers(profile.counters["time_ns"])[own].astype(float)
+
+
+def _samples(profile: Profile, track: int, edges: Array) -> dict[str, Array]:
+    """Each bucket's lowest, highest and last value, so a peak survives any zoom."""
+    time = _counter_times(profile, track)
+    values = numbers(profile.counters["value"])[lanes.rows_of(profile, "counters", track)]
+    cuts = np.searchsorted(time, edges)
+    cuts = np.unique([max(cuts[0] - 1, 0), *cuts.tolist(), min(cuts[-1] + 1, len(time))])
+    first, values = cuts[:-1], values[: cuts[-1]]
+    return {
+        "time": time[first],
+        "low": np.minimum.reduceat(values, first),
+        "high": np.maximum.reduceat(values, first),
+        "last": values[cuts[1:] - 1],
+    }
+
+
+@remembered
+def _strip(profile: Profile, key: str) -> Row:
+    """When a group is active, or for `o<paint>`, one line of the overview."""
+    kind = column(profile, "kind")
+    if key[0] == "o":
+        ids = np.flatnonzero(_overview_line(profile, key[1:])[: timed(profile)])
+    else:
+        own, ids = lanes.members(profile, key)
+        work = ids[np.isin(kind[ids], _WORK)]
+        ids = work if len(work) else ids[column(profile, "depth")[ids] == 0]
+        if not len(ids):
+            time = np.concatenate([_counter_times(profile, track) for track in own])
+            return Row(ids, *union(time, time))
+    return Row(ids[:0], *union(*(times[ids] for times in exact_times(profile))))
+
+
+def _overview_line(profile: Profile, line: str) -> Array:
+    kind = column(profile, "kind")
+    if line == "kernel":
+        return np.isin(kind, (Kind.KERNEL, Kind.INSTRUCTION)) & ~column(profile, "communication")
+    if line == "communication":
+        return column(profile, "communication")
+    if line == "host":
+        # Python frames and ranges cover everything, and so show nothing.
+        telling = np.isin(kind, (Kind.OPERATOR, Kind.CALL))
+        on_host = on_tracks(profile, lambda track: track.role == "thread")
+        return np.asarray(on_host & telling if telling.any() else on_host)
+    return np.asarray(column(profile, "direction") == Direction[line.upper()])
+
+
+def _activity(strip: Row, edges: Array) -> Array:
+    """How much of each bucket is busy, from 1 to 255; 0 only where nothing happens."""
+    if not len(strip.starts):
+        return np.zeros(len(edges) - 1, np.uint8)
+    begun = np.searchsorted(strip.starts, edges)
+    unfinished = np.where(begun > 0, strip.ends[begun - 1] - edges, 0).clip(min=0)
+    filled = np.diff(strip.busy_before[begun] - unfinished) / (edges[1] - edges[0])
+    is_active = (np.diff(begun) > 0) | (unfinished[:-1] > 0)
+    return np.where(is_active, (255 * filled).clip(1, 255), 0).astype(np.uint8)

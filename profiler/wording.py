@@ -1,0 +1,54 @@
+"""Numbers and names as people read them."""
+
+import re
+
+_TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
+_SIZE_UNITS = (("TiB", 2**40), ("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10), ("B", 1))
+_RATE_UNITS = (("TB/s", 10**12), ("GB/s", 10**9), ("MB/s", 10**6), ("kB/s", 10**3), ("B/s", 1))
+
+_SIGNATURE = re.compile(r"void .*|[\w:]+(\(anonymous namespace\)::[\w:]+)?(<.*>)?\(.*\)", re.S)
+_NAMESPACE = re.compile(r"(\w+|\(anonymous namespace\))::")
+
+
+def _scaled(value: float, units: tuple[tuple[str, int], ...]) -> str:
+    unit, size = next((pair for pair in units if abs(value) >= pair[1] * 0.9995), units[-1])
+    scaled = value / size
+    return f"{scaled:,.0f} {unit}" if abs(scaled) >= 100 else f"{scaled:.3g} {unit}"
+
+
+def duration(ns: float) -> str:
+    return _scaled(ns, _TIME_UNITS)
+
+
+def size(count: float) -> str:
+    return _scaled(count, _SIZE_UNITS)
+
+
+def bandwidth(count: float, ns: float) -> str:
+    return _scaled(count / ns * 1e9, _RATE_UNITS)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def short_name(name: str, limit: int = 120) -> str:
+    """A C++ kernel without its namespaces and parameters; any name cut to `limit`."""
+    if _SIGNATURE.fullmatch(name):
+        name = _without_parameters(_NAMESPACE.sub("", name.removeprefix("void ")[:2000])) or name
+    return name if len(name) <= limit else name[: limit - 1] + "…"
+
+
+def _without_parameters(signature: str) -> str:
+    depth = 0
+    for at, character in enumerate(signature):
+        depth += (character == "<") - (character == ">")
+        if character == "(" and depth == 0:
+            return signature[:at]
+    return signature
+
+
+def natural_key(text: str) -> list[tuple[int, str]]:
+    """Sorts `Stream 2` before `Stream 10`."""
+    parts = re.split(r"([0-9]{1,30})", text)
+    return [(int(part), "") if at % 2 else (-1, part) for at, part in enumerate(parts)]

@@ -1,0 +1,45 @@
+"""Progress and notices, on standard error."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from profiler.formats.loading import Opened, Watcher, open_paths
+from profiler.tables.profile import Profile, notices
+
+
+def plain(text: str) -> str:
+    """Names come from files, and must not be able to steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+def say_notices(profile: Profile) -> None:
+    for notice in notices(profile):
+        say(f"{notice.level}: {notice.message}")
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(plain(label)), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def opened(paths: Sequence[Path]) -> Opened:
+    with _progress_bar(f"Reading {paths[0].name}") as watch:
+        found = open_paths(paths, watch)
+    say_notices(found.profile)
+    return found
