@@ -1,5 +1,6 @@
 """What a slice is tied to: its operator, launch and device work, and flows either way."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ def arrows(profile: Profile, id: int) -> list[tuple[int, int]]:
     found = []
     for work in [id, *np.flatnonzero((launch == id) | (operator == id)).tolist()]:
         chain = [int(step) for step in (operator[work], launch[work], work) if step != NONE]
-        found += zip(chain, chain[1:], strict=False)
+        found += itertools.pairwise(chain)
     found += [(source, target) for source, target, _ in _flows(profile, id)]
     return list(dict.fromkeys(found))
 

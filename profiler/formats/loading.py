@@ -26,6 +26,7 @@ Watcher = Callable[[int, int], None]  # told the bytes read so far and in all; m
 class Opened:
     key: str  # the same for as long as the input is
     profile: Profile
+    paths: tuple[str, ...] = ()  # from which it can be opened again
 
 
 def load(path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Profile:
@@ -39,15 +40,16 @@ def open_paths(
     """An uploaded profile keeps no path, as its files are removed once they are read."""
     paths = [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (it never raises)
     try:
+        sources = () if uploaded else tuple(printable(path.resolve()) for path in paths)
         if folders := [path for path in map(_saved_folder, paths) if path]:
             if len(paths) > 1:
                 raise StreamscopeError(f"{folders[0]} is a saved profile, which opens on its own.")
-            return Opened(cache.key([folders[0] / saved.MANIFEST]), saved.read(folders[0]))
+            key = cache.key([folders[0] / saved.MANIFEST])
+            return Opened(key, saved.read(folders[0]), sources)
         troubles = Troubles()
         found = [trace for path in paths for trace in find_traces(path, troubles)]
         traces = list({trace[0].resolve(): trace for trace in found}.values())
         files = [file for trace in traces for file in trace]
-        sources = () if uploaded else tuple(printable(path.resolve()) for path in paths)
         key = cache.key(files, _reader_version(), *sources, repr(troubles))
         total = sum(file.stat().st_size for file in files)
     except OSError as error:
@@ -62,7 +64,7 @@ def open_paths(
         metadata = replace(profile.metadata, name=name, sources=sources)
         return replace(profile, metadata=metadata, notices=notices)
 
-    return Opened(key, cache.find(key) or cache.add(key, read))
+    return Opened(key, cache.find(key) or cache.add(key, read), sources)
 
 
 def printable(path: Path | str) -> str:

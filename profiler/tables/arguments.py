@@ -1,5 +1,6 @@
 """Arguments stay JSON text on disk until someone asks for them."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -52,7 +53,7 @@ def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
     first = np.cumsum([0, *map(len, batches)])
     batch = np.searchsorted(first, rows, side="right") - 1
     edges = runs(batch)
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in itertools.pairwise(edges):
         if rows[low] == NONE:
             yield pa.repeat("{}", int(high - low))
         else:

@@ -1,5 +1,6 @@
 """Turns tables in any order into a Profile, and several profiles into one."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -77,7 +78,7 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
     depth = np.full(len(slices), NONE, np.int32)
     parent = np.full(len(slices), NONE, np.int32)
     edges = runs(track[order[: timed.sum()]])
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in itertools.pairwise(edges):
         ids = order[low:high]
         depth[ids], enclosing = pack(starts[ids], ends[ids])
         parent[ids] = follow(ids, enclosing)

@@ -4,6 +4,7 @@ A lane's key is `t<track>`, or `e<group>.<engine>` when a device is shown by eng
 key, `g<group>`, stands for its activity strip and for all its lanes.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from profiler.analysis.intervals import busy, extent
 from profiler.analysis.selection import Selection, between
+from profiler.errors import StreamscopeError
 from profiler.tables.columns import Array, numbers, runs
 from profiler.tables.packing import pack
 from profiler.tables.profile import (
@@ -92,14 +94,14 @@ def _by_engine(profile: Profile, group: int) -> dict[int, Array]:
 
 def members(profile: Profile, key: str) -> tuple[list[int], Array]:
     """The tracks and the slices that a lane or group stands for."""
-    if key[0] == "e":
-        group, engine = map(int, key[1:].split("."))
-        return [], _by_engine(profile, group)[engine]
-    own = (
-        groups(profile)[int(key[1:])]
-        if key[0] == "g"
-        else [range(len(profile.tracks))[int(key[1:])]]
-    )
+    try:
+        if key[0] == "e":
+            group, engine = map(int, key[1:].split("."))
+            return [], _by_engine(profile, group)[engine]
+        number = int(key[1:])
+        own = groups(profile)[number] if key[0] == "g" else [range(len(profile.tracks))[number]]
+    except (LookupError, ValueError) as error:  # keys come from the address, which people edit
+        raise StreamscopeError(f"This profile has no lane {key!r}.") from error
     return own, slices_on(profile, own)
 
 
@@ -128,7 +130,7 @@ def rows(profile: Profile, key: str) -> list[Row]:
     edges = own.start + runs(column(profile, "depth")[own])
     found = [
         Row(np.arange(low, high, dtype=np.int32), starts[low:high], ends[low:high])
-        for low, high in zip(edges, edges[1:], strict=False)
+        for low, high in itertools.pairwise(edges)
     ]
     marks = rows_of(profile, "instants", int(key[1:]))
     if marks.stop > marks.start:
@@ -139,7 +141,8 @@ def rows(profile: Profile, key: str) -> list[Row]:
 
 def locate(profile: Profile, id: int, by_engine: bool) -> dict[str, Any] | None:
     """Where a slice or instant is drawn; None if it has no usable time."""
-    if timed(profile) <= id < len(profile.slices):
+    count = len(profile.slices)
+    if timed(profile) <= id < count or id >= count + len(profile.instants):
         return None
     if id >= len(profile.slices):
         track = int(profile.instants["track"][id - len(profile.slices)].as_py())

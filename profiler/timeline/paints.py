@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 
 from profiler.tables.columns import NONE, Array
-from profiler.tables.profile import Profile, column, remembered, tracks
-from profiler.tables.schemas import DIRECTIONS, Kind
+from profiler.tables.profile import Profile, column, of_kind, remembered, tracks
+from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, Kind
 
 # Kinds that are told apart by name, each within its own family of shades.
 SHADES = {"kernel": 5, "host": 6, "python": 3}
@@ -71,3 +71,10 @@ def paints(profile: Profile, ids: Array, shades: Array) -> Array:
         ],
         _FIRST[kind] + shades % _COUNT[kind],
     )
+
+
+def in_use(profile: Profile) -> list[str]:
+    """The paints of the profile's device work, for a legend."""
+    ids = of_kind(profile, *DEVICE_WORK, Kind.INSTRUCTION, Kind.WAIT)
+    found = [PAINTS[paint] for paint in np.unique(paints(profile, ids, np.zeros_like(ids)))]
+    return [paint for paint in found if not paint.startswith("host")]

@@ -157,7 +157,7 @@ def _usable_times(events: Events, unit_ns: int) -> tuple[Array, int]:
     usable = time != MISSING
     if not (shown & usable).any():
         raise StreamscopeError(
-            f"{events.path} has no usable times: each event's `ts` must be a number of microseconds."
+            f"{events.path} has no usable times: `ts` must be a number of microseconds."
         )
     message = "{n} without a usable time: slices are counted, but nothing is drawn."
     events.troubles.about(np.flatnonzero(shown & ~usable), "warning", message)

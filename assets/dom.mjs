@@ -1,0 +1,37 @@
+// Small helpers for the page's elements.
+
+/** An element with properties and children. Text stays text. */
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter(Boolean));
+  return element;
+}
+
+export const icon = (name) => make("i", { className: `bi bi-${name}`, ariaHidden: "true" });
+
+export const iconButton = (name, title, onclick) =>
+  make("button", { className: "quiet", title, ariaLabel: title, onclick }, icon(name));
+
+/** Dash replaces elements at will, so clicks are caught at the document. */
+export function onClick(selector, act) {
+  document.addEventListener("click", (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) act(element, event);
+  });
+}
+
+/** Follows a pressed pointer until it is let go, also outside the window. */
+export function followDrag(down, { move, end }) {
+  const dragging = new AbortController();
+  const options = { signal: dragging.signal };
+  const finish = (event) => {
+    dragging.abort();
+    end?.(event);
+  };
+  down.target.setPointerCapture(down.pointerId);
+  addEventListener("pointermove", move, options);
+  addEventListener("pointerup", finish, options);
+  addEventListener("pointercancel", finish, options);
+}
+
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

@@ -1,0 +1,66 @@
+// The one script the page loads. Dash renders the pages; this brings their parts to life.
+
+import "./open-page.mjs";
+import "./splitter.mjs";
+import { request } from "./api.mjs";
+import { onClick } from "./dom.mjs";
+import * as format from "./format.mjs";
+import { navigate } from "./router.mjs";
+import { Timeline } from "./timeline/timeline.mjs";
+
+let timeline = null;
+
+function followPage() {
+  const element = document.getElementById("timeline");
+  if (timeline?.element === element && timeline.profile === element.dataset.profile) return;
+  if (!timeline && !element) return;
+  timeline?.destroy();
+  timeline = element && new Timeline(element);
+  document.title = element ? `${element.dataset.name} · Streamscope` : "Streamscope";
+}
+new MutationObserver(followPage).observe(document.body, {
+  childList: true,
+  subtree: true,
+  attributeFilter: ["data-profile"],
+});
+followPage();
+
+// For Dash's callbacks and grids, which cannot import a module.
+window.dashAgGridFunctions = { ...format };
+window.streamscope = {
+  reveal: (id) => timeline?.selection.chooseSlice(id, { reveal: true, keepRange: true }),
+  get timeline() {
+    return timeline;
+  },
+};
+
+onClick("[data-slice]", ({ dataset }) => window.streamscope.reveal(Number(dataset.slice)));
+onClick("[data-action]", ({ dataset }) => timeline?.actions[dataset.action]());
+onClick("[data-copy]", ({ dataset }) => navigator.clipboard?.writeText(dataset.copy));
+
+onClick("#theme", () => {
+  const { dataset } = document.documentElement;
+  dataset.bsTheme = dataset.bsTheme === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", dataset.bsTheme);
+  timeline?.changed();
+});
+
+onClick("[data-close]", async ({ dataset }) => {
+  await request("DELETE", `profiles/${dataset.close}`);
+  navigate(location.pathname.includes(dataset.close) ? "/" : location.pathname);
+});
+
+onClick("[data-export]", ({ dataset }) => {
+  const scope = dataset.scope === "everything" ? {} : timeline?.selection.toExport(dataset.scope);
+  if (!scope) return;
+  const link = document.createElement("a");
+  link.href = `/api/${dataset.profile}/export/${dataset.export}?${new URLSearchParams(scope)}`;
+  link.download = "";
+  link.click();
+  document.querySelector("#export .dropdown-toggle.show")?.click();
+});
+
+onClick("#export .dropdown-toggle", () => {
+  const isSelected = Boolean(timeline?.selection.toExport("selection"));
+  document.getElementById("shell").classList.toggle("nothing-selected", !isSelected);
+});

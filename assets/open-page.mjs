@@ -1,0 +1,160 @@
+// The Open page: uploads in pieces, and imports with progress.
+
+import { request } from "./api.mjs";
+import { iconButton, make, onClick } from "./dom.mjs";
+import { navigate } from "./router.mjs";
+
+const PIECE = 16 * 2 ** 20;
+const POLL_MS = 100;
+// Raw device data in a vendor's folder can be gigabytes, and only its name is needed.
+const READABLE = /\.(jsonl?|chrome_trace|trace|csv|gz|xz|arrow)$/i;
+
+/** Opens things one after another, then shows the first, unless there is an error to read. */
+async function openAll(tasks) {
+  if (location.pathname !== "/") navigate("/");
+  while (!document.getElementById("jobs")) await pause();
+  document.querySelectorAll(".job.failed").forEach((row) => row.remove());
+  const results = [];
+  for (const task of tasks.map(withProgressRow)) results.push(await task());
+  const keys = results.filter(Boolean);
+  if (location.pathname !== "/" || !keys.length) return;
+  navigate(keys.length === tasks.length ? `/p/${keys[0]}/timeline` : "/");
+}
+
+function withProgressRow({ label, start }) {
+  const cancelling = new AbortController();
+  const stage = make("span", { className: "muted" }, "Waiting");
+  const bar = make("progress");
+  const cancel = iconButton("x-lg", "Cancel", () => {
+    cancelling.abort();
+    row.remove();
+  });
+  const row = make("div", { className: "job" }, make("strong", {}, label), stage, bar, cancel);
+  document.getElementById("jobs").append(row);
+  const report = (text, fraction) => {
+    stage.textContent = fraction < 1 ? `${text} ${Math.floor(100 * fraction)} %` : "Finishing";
+    bar.value = fraction;
+  };
+
+  return async () => {
+    try {
+      cancelling.signal.throwIfAborted();
+      const { job } = await start(report, cancelling.signal);
+      const key = await finished(job, report, cancelling.signal);
+      row.remove();
+      return key;
+    } catch (error) {
+      row.classList.add("failed");
+      row.role = "alert";
+      cancel.title = cancel.ariaLabel = "Dismiss";
+      stage.textContent = error.message;
+      bar.remove();
+      return null;
+    }
+  };
+}
+
+const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_MS));
+
+async function finished(job, report, signal) {
+  for (;;) {
+    if (signal.aborted) await request("DELETE", `jobs/${job}`);
+    const { key, error, fraction } = await request("GET", `jobs/${job}`);
+    if (error) throw new Error(error);
+    signal.throwIfAborted();
+    if (key) return key;
+    report("Reading", fraction);
+    await pause();
+  }
+}
+
+/** `files` are [path, File] pairs: one file, or all of one folder. */
+function uploadTask(label, files) {
+  const wanted = files.map(([name, file]) => [
+    name,
+    name.includes("/") && !READABLE.test(name) ? new Blob() : file,
+  ]);
+  const size = wanted.reduce((sum, [, file]) => sum + file.size, 0);
+
+  async function start(report, signal) {
+    const { upload } = await request("POST", "uploads", { query: { size } });
+    let sent = 0;
+    try {
+      for (const [name, file] of wanted) {
+        for (let offset = 0; offset < Math.max(file.size, 1); offset += PIECE) {
+          const body = file.slice(offset, offset + PIECE);
+          report("Uploading", sent / (size + 1));
+          await request("PUT", `uploads/${upload}`, { query: { name, offset }, body, signal });
+          sent += body.size;
+        }
+      }
+    } catch (error) {
+      await request("DELETE", `uploads/${upload}`);
+      throw error;
+    }
+    return request("POST", `uploads/${upload}`);
+  }
+  return { label, start };
+}
+
+async function filesBelow(entry) {
+  if (entry.isFile) {
+    return [[entry.fullPath.slice(1), await new Promise((got, no) => entry.file(got, no))]];
+  }
+  const reader = entry.createReader();
+  const found = [];
+  for (;;) {
+    const some = await new Promise((got, no) => reader.readEntries(got, no));
+    if (!some.length) return found;
+    for (const child of some) found.push(...(await filesBelow(child)));
+  }
+}
+
+const openPath = (path, label = path) =>
+  openAll([{ label, start: () => request("POST", "open", { query: { path } }) }]);
+
+onClick("[data-path]", ({ dataset }) => openPath(dataset.path, dataset.label));
+
+onClick("[data-recent]", ({ dataset }) =>
+  openAll([{ label: dataset.label, start: () => request("POST", `recent/${dataset.recent}`) }]),
+);
+
+document.addEventListener("submit", (event) => {
+  if (event.target.id !== "path-form") return;
+  event.preventDefault();
+  openPath(document.getElementById("path").value);
+});
+
+for (const kind of ["files", "folder"]) {
+  const isFolder = kind === "folder";
+  const properties = { type: "file", id: `choose-${kind}`, hidden: true, multiple: true };
+  const input = make("input", { ...properties, webkitdirectory: isFolder });
+  input.onchange = () => {
+    const files = [...input.files].map((file) => [file.webkitRelativePath || file.name, file]);
+    const groups = Map.groupBy(files, ([name]) => name.split("/")[0]);
+    input.value = "";
+    openAll([...groups].map(([label, own]) => uploadTask(label, own)));
+  };
+  document.body.append(input);
+  onClick(`[data-choose="${kind}"]`, () => input.click());
+}
+
+// A file can be dropped on any page.
+const showDropping = (isOn) => document.body.classList.toggle("dropping", isOn);
+document.addEventListener("dragleave", () => showDropping(false));
+document.addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  showDropping(true);
+});
+document.addEventListener("drop", async (event) => {
+  showDropping(false);
+  const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+  if (!items.length) return;
+  event.preventDefault();
+  const dropped = items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+  const tasks = dropped.map(async ([entry, file]) =>
+    uploadTask(file.name, entry ? await filesBelow(entry) : [[file.name, file]]),
+  );
+  openAll(await Promise.all(tasks));
+});

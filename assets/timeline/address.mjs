@@ -1,0 +1,69 @@
+// Keeps the window and the selection in the address, so reload, Back and a pasted link work.
+
+const SETTLE_MS = 150;
+
+const pair = (text) => {
+  const numbers = (text ?? "").split(",").map(parseFloat);
+  return numbers.length === 2 && numbers.every(Number.isFinite) && numbers[0] < numbers[1] ? numbers : null;
+};
+
+export class Address {
+  #timer = null;
+  #isStep = false;
+  #isRestoring = false;
+
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.path = location.pathname;
+  }
+
+  static get by() {
+    return new URLSearchParams(location.hash.slice(1)).get("by") === "engine" ? "engine" : "stream";
+  }
+
+  /** A new selection is a step that Back returns from. Panning and zooming are not. */
+  beginStep() {
+    this.#isStep ||= !this.#isRestoring;
+  }
+
+  writeSoon() {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#write(), SETTLE_MS);
+  }
+
+  #write() {
+    const { view, selection, by, signal } = this.timeline;
+    if (signal.aborted || location.pathname !== this.path) return;
+    const { range, slice } = selection;
+    const rounded = (time) => Number(time.toFixed(view.span < 1000 ? 3 : 0));
+    const parts = [
+      `view=${rounded(view.start)},${rounded(view.end)}`,
+      by === "engine" && "by=engine",
+      slice !== null && `slice=${slice}`,
+      range && `range=${range.start},${range.end}`,
+      range?.lanes && `lanes=${range.lanes.join(",")}`,
+    ];
+    const hash = `#${parts.filter(Boolean).join("&")}`;
+    if (hash !== location.hash) history[this.#isStep ? "pushState" : "replaceState"](null, "", hash);
+    this.#isStep = false;
+  }
+
+  async restore() {
+    const { view, selection, stack, firstView } = this.timeline;
+    if (location.pathname !== this.path) return;
+    const saved = new URLSearchParams(location.hash.slice(1));
+    if (Address.by !== this.timeline.by) await this.timeline.regroup(Address.by);
+    const [shown, range] = [pair(saved.get("view")), pair(saved.get("range"))];
+    const slice = /^\d+$/.test(saved.get("slice")) ? Number(saved.get("slice")) : null;
+    const isKnown = (key) => stack.groupOf(key) || stack.groups.some((group) => group.key === key);
+    const lanes = saved.get("lanes")?.split(",").filter(isKnown);
+
+    this.#isRestoring = true;
+    view.restore(...(shown ?? firstView));
+    selection.setRange(range && { start: range[0], end: range[1], lanes: lanes?.length ? lanes : null });
+    const chosen = selection.chooseSlice(slice, { reveal: !shown, keepRange: true });
+    this.#isRestoring = this.#isStep = false;
+    await chosen;
+    if (selection.place) this.timeline.scrollTo(selection.place);
+  }
+}

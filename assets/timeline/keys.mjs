@@ -1,0 +1,83 @@
+// The keyboard, and the list of keys that `?` shows.
+
+import { iconButton, make } from "../dom.mjs";
+
+const HELP = [
+  ["W  S", "Zoom in and out about the pointer"],
+  ["A  D", "Pan left and right"],
+  ["Ctrl+wheel", "Zoom about the pointer"],
+  ["Drag", "Pan (or select, by the toolbar's switch)"],
+  ["Shift+drag", "Select a range over lanes (or pan)"],
+  ["Drag the ruler", "Select a range over all lanes"],
+  ["F", "Fit the selection, or else everything"],
+  ["0", "Fit everything"],
+  ["Z  Backspace", "Undo a zoom or pan"],
+  ["M", "Mark the selection or the pointer's time; again to unmark"],
+  ["Shift+M", "Remove all marks"],
+  ["/", "Search by name"],
+  ["Enter  Shift+Enter", "Next and previous match"],
+  ["[  ]", "Follow the selected slice's link back or on"],
+  ["E", "Group by stream or by engine"],
+  ["Esc", "Clear the selection"],
+  ["?", "This list"],
+];
+const ACTIONS = {
+  f: "fit", 0: "fitAll", z: "undo", Backspace: "undo", m: "mark", "/": "search", "?": "help",
+  e: "regroup", Escape: "clear", "[": "linkBack", "]": "linkOn", Enter: "nextMatch",
+};
+const WITH_SHIFT = { m: "clearMarks", Enter: "previousMatch" };
+
+// By position, so that they lie together on any keyboard. Each moves the view for `seconds`.
+const HELD = {
+  KeyW: (view, seconds, x) => view.zoom(Math.exp(-4 * seconds), x),
+  KeyS: (view, seconds, x) => view.zoom(Math.exp(4 * seconds), x),
+  KeyA: (view, seconds) => view.pan(-1200 * seconds),
+  KeyD: (view, seconds) => view.pan(1200 * seconds),
+};
+const TAP_SECONDS = 0.06;
+
+export function helpDialog() {
+  const rows = HELP.flatMap(([keys, effect]) => [
+    make("dt", {}, ...keys.split("  ").map((key) => make("kbd", {}, key))),
+    make("dd", {}, effect),
+  ]);
+  const heading = make("h2", {}, "Keys", iconButton("x-lg", "Close", () => dialog.close()));
+  const dialog = make("dialog", { className: "keys", closedBy: "any" }, heading, make("dl", { className: "facts" }, ...rows));
+  return dialog;
+}
+
+export function listenToKeys(timeline) {
+  const { view, signal } = timeline;
+  const held = new Set();
+  let before = null;
+
+  const move = (code, seconds) => HELD[code](view, seconds, timeline.pointer?.x);
+  function animate(now) {
+    if (before) held.forEach((code) => move(code, Math.min(now - before, 50) / 1000));
+    before = held.size && !signal.aborted ? now : null;
+    if (before) requestAnimationFrame(animate);
+  }
+
+  function press(event) {
+    const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const isTyping = event.target.matches("input:not([type=radio]), textarea, select");
+    const isCommand = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
+    const pressesButton = key === "Enter" && event.target.matches("button, a, summary");
+    if (isTyping || isCommand || pressesButton || document.querySelector("dialog[open], .dropdown-menu.show")) return;
+    if (event.code in HELD) {
+      if (held.has(event.code)) return;
+      move(event.code, TAP_SECONDS);
+      if (!held.size && !before) requestAnimationFrame(animate);
+      held.add(event.code);
+      return;
+    }
+    const action = (event.shiftKey && WITH_SHIFT[key]) || ACTIONS[key];
+    if (!action) return;
+    event.preventDefault();
+    timeline.actions[action]();
+  }
+
+  addEventListener("keydown", press, { signal });
+  addEventListener("keyup", (event) => held.delete(event.code), { signal });
+  addEventListener("blur", () => held.clear(), { signal });
+}

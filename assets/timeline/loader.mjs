@@ -1,0 +1,73 @@
+// Keeps what is drawn loaded. It fetches a screen's width to either side, so most pans need
+// no request, and until an answer comes the old one is drawn, stretched.
+
+import { requestArrays } from "../api.mjs";
+
+const KEPT_LANES = 400;
+
+export class Loader {
+  #windows = new Map(); // by lane key: {start, end, step, search, data, names}
+  #isWaiting = false;
+  error = null;
+
+  constructor(profile, onLoad) {
+    this.profile = profile;
+    this.onLoad = onLoad;
+  }
+
+  get(key) {
+    return this.#windows.get(key);
+  }
+
+  /** Whether these lanes are loaded as finely as the view needs, `ahead` screens either way. */
+  has(keys, view, search, ahead = 0) {
+    return keys.every((key) => this.#covers(key, view, search, ahead));
+  }
+
+  #covers(key, view, search, ahead) {
+    const loaded = this.get(key);
+    return (
+      loaded?.step === stepFor(view) &&
+      loaded.search === search &&
+      loaded.start <= view.start - ahead * view.span &&
+      loaded.end >= view.end + ahead * view.span
+    );
+  }
+
+  /** One request at a time: when it returns, the timeline asks for what it needs by then. */
+  async load(keys, view, search) {
+    const lanes = keys.filter((key) => !this.#covers(key, view, search, 0.3));
+    if (this.#isWaiting || this.error || !lanes.length) return;
+    const step = stepFor(view);
+    const start = Math.floor((view.start - view.span) / step) * step;
+    const buckets = Math.ceil((3 * view.span) / step) + 1;
+    this.#isWaiting = true;
+    try {
+      const asked = { lanes, start, step, buckets, search };
+      const { lanes: found, names } = await requestArrays(`${this.profile}/window`, asked);
+      for (const [key, data] of Object.entries(found)) {
+        this.#windows.delete(key);
+        this.#windows.set(key, { start, end: start + step * buckets, step, search, data, names });
+      }
+      [...this.#windows.keys()].slice(0, -KEPT_LANES).forEach((key) => this.#windows.delete(key));
+    } catch (error) {
+      this.error = error;
+      setTimeout(() => ((this.error = null), this.onLoad()), 2000);
+    }
+    this.#isWaiting = false;
+    this.onLoad();
+  }
+}
+
+/** A bucket is one or two pixels wide, and a power of two so that panning keeps it. */
+export const stepFor = ({ span, width }) => 2 ** Math.ceil(Math.log2(span / Math.min(width, 5000)));
+
+/** The first index from `low` on whose value is at least `wanted`. */
+export function firstAtLeast(values, wanted, low = 0, high = values.length) {
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

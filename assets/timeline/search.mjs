@@ -1,0 +1,50 @@
+// The search box. Slices that do not match are drawn pale.
+
+import { request } from "../api.mjs";
+import { iconButton, make } from "../dom.mjs";
+import { count } from "../format.mjs";
+
+const TYPING_MS = 150;
+
+export class Search {
+  text = "";
+  input = make("input", { type: "search", id: "search", placeholder: "Search names  ( / )", ariaLabel: "Search" });
+  #status = make("span", { id: "search-status", className: "muted" });
+  #timer = null;
+  #steps = Promise.resolve(); // each step starts from where the last one ended
+
+  constructor(timeline) {
+    this.timeline = timeline;
+    const previous = iconButton("chevron-up", "Previous match (Shift+Enter)", () => this.step(-1));
+    const next = iconButton("chevron-down", "Next match (Enter)", () => this.step(1));
+    this.element = make("div", { className: "search" }, this.input, this.#status, previous, next);
+    this.input.oninput = () => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.step(0), TYPING_MS);
+    };
+    this.input.onkeydown = (event) => {
+      if (event.key === "Enter" && !event.isComposing) this.step(event.shiftKey ? -1 : 1);
+      if (event.key !== "Escape") return;
+      this.input.value = "";
+      this.step(0);
+      timeline.element.focus();
+    };
+  }
+
+  /** Goes to the next (1) or previous (-1) match, or only counts them (0). */
+  step(by) {
+    clearTimeout(this.#timer);
+    this.text = this.input.value.trim();
+    this.#steps = this.timeline.waitFor(this.#steps.then(() => this.#step(this.text, by)));
+  }
+
+  async #step(text, by) {
+    const { view, selection, profile } = this.timeline;
+    if (!text) return this.#status.replaceChildren();
+    const time = selection.place?.start ?? (by < 0 ? view.end : view.start);
+    const query = { text, by, time, current: selection.slice ?? "" };
+    const { total, position, id } = await request("GET", `${profile}/search`, { query });
+    this.#status.textContent = total && by ? `${count(position)} of ${count(total)}` : `${count(total)} found`;
+    if (total && by) await selection.chooseSlice(id, { reveal: true });
+  }
+}

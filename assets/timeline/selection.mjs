@@ -1,0 +1,62 @@
+// What is selected: a slice, a range, or a slice picked from a range's list.
+
+import { request } from "../api.mjs";
+
+export class Selection {
+  slice = null; // its id
+  place = null; // {lane, row, start, end}
+  arrows = [];
+  range = null; // {start, end, lanes}; no lanes means all of them
+
+  constructor(timeline) {
+    this.timeline = timeline;
+  }
+
+  async chooseSlice(id, { reveal = false, keepRange = false } = {}) {
+    const { timeline } = this;
+    if (!keepRange) this.setRange(null);
+    Object.assign(this, { slice: id, place: null, arrows: [] });
+    this.#tell("chosen-slice", id === null ? null : { id });
+    timeline.address.beginStep();
+    timeline.changed();
+    if (id === null) return;
+    const query = { by: timeline.by };
+    const found = await timeline.waitFor(request("GET", `${timeline.profile}/place/${id}`, { query }));
+    if (!found || this.slice !== id) return;
+    Object.assign(this, found);
+    if (reveal && this.place) timeline.reveal(this.place);
+    timeline.changed();
+  }
+
+  setRange(range) {
+    if (!range && !this.range) return;
+    this.range = range;
+    this.#tell("chosen-range", range && this.#described());
+    this.timeline.address.beginStep();
+    this.timeline.changed();
+  }
+
+  /** The time that F fits and M marks. */
+  get span() {
+    return this.place ?? this.range;
+  }
+
+  #described() {
+    const { start, end, lanes } = this.range;
+    return { start, end, lanes: lanes?.join(",") ?? "" };
+  }
+
+  #tell(store, data) {
+    const { profile } = this.timeline;
+    window.dash_clientside.set_props(store, { data: data && { ...data, profile } });
+  }
+
+  /** The query for an export of "selection" or "window"; null if there is nothing. */
+  toExport(scope) {
+    const { start, end } = this.timeline.view;
+    if (scope === "window") return { start, end };
+    const text = document.getElementById("range-filter")?.value ?? "";
+    if (this.range) return { ...this.#described(), text };
+    return this.slice === null ? null : { slice: this.slice };
+  }
+}

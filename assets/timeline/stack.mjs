@@ -1,0 +1,126 @@
+// The vertical order of groups and lanes: what is collapsed, folded, pinned or filtered out.
+
+const GROUP_HEIGHT = 24;
+const COUNTER_HEIGHT = 40;
+const ROW_HEIGHT = 18;
+const LONE_ROW_HEIGHT = 22;
+const FOLDED_HEIGHT = 24;
+const PADDING = 2;
+const UNFOLDED_AT_MOST = 64; // rows
+
+export class Stack {
+  groups = [];
+  entries = []; // {key, group, lane, top, height, rowHeight, isPinned}
+  pinnedHeight = 0;
+  still = 0; // how much of the top does not scroll
+  height = 0;
+  scroll = 0;
+  filter = "";
+  #flipped = new Set(); // groups and lanes that are not open or shut as they began
+  #pinned = new Set();
+  #byKey = new Map();
+
+  isShut({ key, collapsed, rows }) {
+    return (collapsed ?? rows > UNFOLDED_AT_MOST) !== this.#flipped.has(key);
+  }
+
+  toggle({ key }) {
+    if (!this.#flipped.delete(key)) this.#flipped.add(key);
+  }
+
+  togglePin({ key }) {
+    if (!this.#pinned.delete(key)) this.#pinned.add(key);
+  }
+
+  toggleAll() {
+    const open = this.groups.filter((group) => !this.isShut(group));
+    (open.length ? open : this.groups).forEach((group) => this.toggle(group));
+  }
+
+  groupOf(key) {
+    return this.groups.find((group) => group.lanes.some((lane) => lane.key === key));
+  }
+
+  arrange() {
+    const words = this.filter.toLowerCase().split(/\s*,\s*/).map((word) => word.trim()).filter(Boolean);
+    const pinned = [];
+    const scrolling = [];
+    for (const group of this.groups) {
+      const passes = ({ name }) => words.some((word) => `${group.name} ${name}`.toLowerCase().includes(word));
+      const own = group.lanes.filter((lane) => !this.#pinned.has(lane.key));
+      const shown = words.length ? own.filter(passes) : own;
+      const isOpen = words.length > 0 || !this.isShut(group);
+      for (const lane of group.lanes) {
+        if (this.#pinned.has(lane.key)) pinned.push({ ...this.#entry(group, lane), isPinned: true });
+      }
+      if (words.length && !shown.length) continue;
+      scrolling.push({ key: group.key, group, height: GROUP_HEIGHT, isOpen });
+      if (isOpen) shown.forEach((lane) => scrolling.push(this.#entry(group, lane)));
+    }
+    this.entries = [...pinned, ...scrolling];
+    this.height = 0;
+    for (const entry of this.entries) {
+      entry.top = this.height;
+      this.height += entry.height;
+    }
+    this.pinnedHeight = scrolling[0]?.top ?? this.height;
+    this.#byKey = new Map(this.entries.map((entry) => [entry.key, entry]));
+  }
+
+  #entry(group, lane) {
+    const entry = { key: lane.key, group, lane };
+    if (lane.role === "counter") return { ...entry, height: COUNTER_HEIGHT };
+    let rowHeight = lane.rows === 1 ? LONE_ROW_HEIGHT : ROW_HEIGHT;
+    if (this.isShut(lane)) rowHeight = FOLDED_HEIGHT / lane.rows;
+    return { ...entry, rowHeight, height: Math.round(lane.rows * rowHeight) + 2 * PADDING };
+  }
+
+  /** Pinned lanes stay put, unless they would leave no room for the others. */
+  holdsStill(screenHeight) {
+    this.still = this.pinnedHeight < screenHeight * 0.7 ? this.pinnedHeight : 0;
+  }
+
+  y(entry) {
+    return entry.top - (entry.top < this.still ? 0 : this.scroll);
+  }
+
+  rowY(entry, row) {
+    return this.y(entry) + PADDING + row * entry.rowHeight;
+  }
+
+  rowAt(entry, y) {
+    return Math.floor((y - this.rowY(entry, 0)) / entry.rowHeight);
+  }
+
+  visible(screenHeight, beyond = 0) {
+    return this.entries.filter((entry) => {
+      const y = this.y(entry);
+      return entry.top < this.still || (y + entry.height > this.still - beyond && y < screenHeight + beyond);
+    });
+  }
+
+  /** From a height on screen to one in the stack. */
+  unscrolled(y) {
+    return y < this.still ? y : y + this.scroll;
+  }
+
+  between(top, bottom) {
+    return this.entries.filter((entry) => entry.top <= bottom && entry.top + entry.height > top);
+  }
+
+  at(y) {
+    return this.between(this.unscrolled(y), this.unscrolled(y))[0];
+  }
+
+  entry(key) {
+    return this.#byKey.get(key);
+  }
+
+  /** The top and height of a slice on screen; in a collapsed group, those of its strip. */
+  box({ lane, row }) {
+    const entry = this.entry(lane);
+    if (entry) return { y: this.rowY(entry, row), height: entry.rowHeight - 1, entry };
+    const strip = this.entry(this.groupOf(lane)?.key);
+    return strip && { y: this.y(strip) + 6, height: GROUP_HEIGHT - 12, entry: strip };
+  }
+}

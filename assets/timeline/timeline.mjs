@@ -1,0 +1,199 @@
+// The timeline: holds its parts together, and draws a frame whenever something has changed.
+
+import { request } from "../api.mjs";
+import { make } from "../dom.mjs";
+import { duration } from "../format.mjs";
+import { actionsOf } from "./actions.mjs";
+import { Address } from "./address.mjs";
+import { freshContext, preparePalette } from "./brush.mjs";
+import { drawHead } from "./draw-head.mjs";
+import { drawLanes } from "./draw-lanes.mjs";
+import { drawOverlays } from "./draw-overlays.mjs";
+import { buildFrame } from "./frame.mjs";
+import { hover } from "./hover.mjs";
+import { listenToKeys } from "./keys.mjs";
+import { Labels } from "./labels.mjs";
+import { Loader } from "./loader.mjs";
+import { Overview } from "./overview.mjs";
+import { listenToPointer } from "./pointer.mjs";
+import { Search } from "./search.mjs";
+import { Selection } from "./selection.mjs";
+import { Stack } from "./stack.mjs";
+import { Viewport } from "./viewport.mjs";
+
+const LOAD_BEYOND = 300; // pixels above and below the screen
+
+export class Timeline {
+  by = Address.by;
+  drag = localStorage.getItem("drag") ?? "pan";
+  marks = [];
+  pointer = null;
+  hovered = null;
+  height = 0;
+  stack = new Stack();
+  #life = new AbortController();
+  #frame = null;
+  #waiting = 0;
+  #error = null;
+  #shown = ""; // changes with the window, but not with a mere hover
+
+  constructor(element) {
+    this.element = element;
+    this.profile = element.dataset.profile;
+    this.signal = this.#life.signal;
+    this.loader = new Loader(this.profile, () => this.changed());
+    this.selection = new Selection(this);
+    this.address = new Address(this);
+    this.labels = new Labels(this);
+    this.search = new Search(this);
+    element.ariaBusy = "true";
+    this.#start().catch((error) => element.replaceChildren(make("p", { className: "empty-state" }, error.message)));
+  }
+
+  destroy() {
+    this.#life.abort();
+  }
+
+  #layout(by) {
+    return request("GET", `${this.profile}/layout`, { query: { by } });
+  }
+
+  async #start() {
+    const layout = await this.#layout(this.by);
+    if (this.signal.aborted) return;
+    const [first, last] = layout.firstView;
+    this.firstView = [first - (last - first) * 0.02 - 4, last + (last - first) * 0.02 + 4];
+    this.palette = preparePalette(layout.palette);
+    this.view = new Viewport(layout.extent, () => this.changed());
+    this.overview = new Overview(this, layout.extent);
+    this.actions = actionsOf(this);
+    this.parts = buildFrame(this, layout);
+    this.stack.groups = layout.groups;
+    this.#measure();
+    this.rearrange();
+    listenToPointer(this);
+    listenToKeys(this);
+    const resizing = new ResizeObserver(() => this.#measure());
+    resizing.observe(this.parts.scroller);
+    this.signal.onabort = () => resizing.disconnect();
+    addEventListener("popstate", () => this.address.restore(), { signal: this.signal });
+    await this.address.restore();
+  }
+
+  #measure() {
+    const { scroller } = this.parts;
+    this.view.width = Math.max(scroller.clientWidth - this.labels.element.offsetWidth, 50);
+    const hasShrunk = scroller.clientHeight < this.height;
+    this.height = scroller.clientHeight;
+    this.#fitScroller();
+    // The panel opens after a click, and must not cover what was clicked.
+    if (hasShrunk && this.selection.place) this.scrollTo(this.selection.place);
+    this.changed();
+  }
+
+  #fitScroller() {
+    this.stack.holdsStill(this.height);
+    this.parts.spacer.style.height = `${Math.max(this.stack.height - this.height, 0)}px`;
+  }
+
+  paint(name) {
+    return this.palette.find((paint) => paint.name === name);
+  }
+
+  rearrange() {
+    this.stack.arrange();
+    this.#fitScroller();
+    this.changed();
+  }
+
+  setDrag(drag) {
+    this.drag = drag;
+    localStorage.setItem("drag", drag);
+    this.changed();
+  }
+
+  async regroup(by) {
+    const layout = await this.waitFor(this.#layout(by));
+    if (!layout) return;
+    this.by = by;
+    this.stack.groups = layout.groups;
+    this.rearrange();
+    const { slice, range } = this.selection;
+    if (range?.lanes) this.selection.setRange(null); // its lanes may be gone
+    if (slice !== null) await this.selection.chooseSlice(slice, { keepRange: true });
+  }
+
+  /** Brings a slice into view, wherever it was hidden. */
+  reveal(place) {
+    const { stack } = this;
+    if (!stack.entry(place.lane)) {
+      stack.filter = this.parts.filter.value = "";
+      const group = stack.groupOf(place.lane);
+      if (stack.isShut(group)) stack.toggle(group);
+      this.rearrange();
+    }
+    this.view.reveal(place);
+    this.scrollTo(place);
+  }
+
+  scrollTo(place) {
+    const { stack, height, parts: { scroller } } = this;
+    stack.scroll = scroller.scrollTop;
+    const found = stack.box(place);
+    if (!found || found.entry.top < stack.still) return;
+    if (found.y < stack.still || found.y + found.height > height) {
+      scroller.scrollTop += found.y - (stack.still + height) / 2;
+    }
+  }
+
+  /** Keeps the timeline busy until a request is done. If it fails, says so and gives null. */
+  async waitFor(promise) {
+    this.#waiting += 1;
+    this.#error = null;
+    this.changed();
+    try {
+      return await promise;
+    } catch (error) {
+      this.#error = error;
+      return null;
+    } finally {
+      this.#waiting -= 1;
+      this.changed();
+    }
+  }
+
+  changed() {
+    if (!this.parts || this.signal.aborted) return;
+    this.stack.scroll = this.parts.scroller.scrollTop;
+    this.#frame ??= requestAnimationFrame(() => this.#draw());
+    const state = `${this.view.start} ${this.view.end} ${this.stack.scroll} ${this.stack.height} ${this.by}`;
+    if (this.#waiting || state !== this.#shown) this.element.ariaBusy = "true";
+    this.#shown = state;
+    this.address.writeSoon();
+  }
+
+  #draw() {
+    this.#frame = null;
+    if (this.signal.aborted) return;
+    const { view, stack, loader, parts, height, search } = this;
+    const entries = stack.visible(height);
+    const keysOf = (some) => some.filter((entry) => !entry.isOpen).map((entry) => entry.key);
+    const isLoaded = loader.has(keysOf(entries), view, search.text);
+    loader.load(keysOf(isLoaded ? stack.visible(height, LOAD_BEYOND) : entries), view, search.text);
+
+    hover(this, this.pointer?.y >= 0 && !this.pointer.isPressed ? this.pointer : null);
+    const pen = freshContext(parts.canvas, view.width, height);
+    const still = entries.filter((entry) => entry.top < stack.still);
+    drawLanes(pen, this, entries.slice(still.length), stack.still, height);
+    if (still.length) drawLanes(pen, this, still, 0, stack.still);
+    drawOverlays(pen, this);
+    drawHead(parts.head, this);
+    this.labels.update(entries);
+    parts.switches.forEach(({ update }) => update());
+    parts.span.textContent = `${duration(view.span)} in view`;
+
+    const message = (loader.error ?? this.#error)?.message ?? (entries.length ? "" : "No lane matches the filter.");
+    Object.assign(parts.message, { textContent: message, hidden: !message });
+    this.element.ariaBusy = String(!isLoaded || !this.overview.isLoaded || this.#waiting > 0);
+  }
+}

@@ -1,0 +1,58 @@
+"""Puts the Dash application together."""
+
+from dash import Dash
+from flask import Blueprint, Flask, Response, jsonify
+
+from profiler.errors import StreamscopeError
+from views.dashboard import downloads, shell
+from views.dashboard.access import guard
+from views.dashboard.open_page import routes as open_routes
+from views.dashboard.paths import ASSETS, bootstrap
+from views.dashboard.timeline_page import range_panel, slice_panel
+from views.dashboard.timeline_page import routes as timeline_routes
+from views.dashboard.workspace import Workspace
+
+# The theme is set before anything is drawn, or a dark page would flash white.
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><head>{%metas%}<title>{%title%}</title>
+<link rel="icon" href="/assets/logo.svg">
+<script>document.documentElement.dataset.bsTheme = localStorage.getItem("theme")
+  ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")</script>
+{%css%}</head>
+<body>{%app_entry%}<footer>{%config%}{%scripts%}
+<script type="module" src="/assets/main.mjs"></script>{%renderer%}</footer></body></html>"""
+
+
+def make_app(workspace: Workspace, token: str, host: str) -> Dash:
+    server = Flask(__name__, static_folder=None)
+    server.extensions["workspace"] = workspace
+    guard(server, token, host)
+    files = Blueprint(
+        "bootstrap", __name__, static_folder=bootstrap(), static_url_path="/bootstrap"
+    )
+    for routes in (files, open_routes.routes, timeline_routes.routes, downloads.routes):
+        server.register_blueprint(routes)
+    server.register_error_handler(StreamscopeError, _explained)
+
+    app = Dash(
+        __name__,
+        server=server,
+        title="Streamscope",
+        update_title="",
+        index_string=_PAGE,
+        assets_folder=str(ASSETS),
+        assets_ignore=r"\.mjs$",  # main.mjs imports the others, which would then load twice
+        external_stylesheets=[
+            "/bootstrap/css/bootstrap.min.css",
+            "/bootstrap/css/font/bootstrap-icons.min.css",
+        ],
+        suppress_callback_exceptions=True,
+    )
+    app.layout = shell.layout()
+    for part in (shell, slice_panel, range_panel):
+        part.add_callbacks(app)
+    return app
+
+
+def _explained(error: StreamscopeError) -> tuple[Response, int]:
+    return jsonify(error=str(error)), 400

@@ -1,0 +1,53 @@
+"""One colour for each paint, on every page and in both themes.
+
+Copy directions and pipes use the Okabe-Ito set, which colour-blind people can tell apart.
+Kernels keep to blues, and host work to pale shades, so that neither looks like a copy.
+"""
+
+from profiler.timeline.paints import PAINTS
+
+_FAMILIES = {
+    "kernel": ("#3b78c3", "#5b9bdc", "#2c5c9e", "#6a7fdb", "#7db8e8"),
+    "host": ("#a9c4b5", "#c6bddb", "#d6c7a8", "#a8c3d4", "#d4b8b6", "#bcc9a2"),
+    "python": ("#c3cad4", "#cfcbc2", "#b7c3c6"),
+}
+COLOURS = {
+    **{f"{name}{at}": shade for name, own in _FAMILIES.items() for at, shade in enumerate(own)},
+    "H2D": "#e69f00",
+    "D2H": "#cc79a7",
+    "D2D": "#009e73",
+    "P2P": "#d55e00",
+    "H2H": "#f0e442",
+    "unknown": "#a6876a",
+    "cube": "#0072b2",
+    "vector": "#009e73",
+    "scalar": "#8c8c8c",
+    "mte1": "#56b4e9",
+    "mte2": "#e69f00",
+    "mte3": "#cc79a7",
+    "fixpipe": "#d55e00",
+    "fill": "#7c8f3a",
+    "communication": "#7b4fb3",
+    "wait": "#9aa3ad",
+    "control": "#7f8894",
+    "call": "#6fa8a8",
+    "range": "#8d99b8",
+    "instant": "#6b7686",
+}
+_LEGEND = {
+    "kernel0": "Kernel",
+    "unknown": "Copy, direction unknown",
+    "fill": "Fill",
+    "communication": "Communication",
+    "wait": "Wait",
+}
+
+
+def palette() -> list[dict[str, str]]:
+    return [{"name": paint, "colour": COLOURS[paint]} for paint in PAINTS]
+
+
+def legend_label(paint: str) -> str:
+    return _LEGEND.get(
+        paint, paint.upper() if paint[-1].isdigit() or paint.isupper() else paint.title()
+    )

@@ -1,0 +1,86 @@
+"""What the Open page's script asks the server."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, abort, request
+
+from profiler.errors import StreamscopeError
+from profiler.formats.loading import Opened, Watcher, open_paths
+from views.dashboard import recent
+from views.dashboard.open_page import jobs, uploads
+from views.dashboard.workspace import workspace
+
+routes = Blueprint("open", __name__, url_prefix="/api")
+_jobs: dict[str, jobs.Job] = {}
+
+Json = dict[str, Any]
+
+
+def _started(read: Callable[[Watcher], Opened]) -> Json:
+    id = uuid.uuid4().hex
+    _jobs[id] = jobs.start(workspace(), read)
+    return {"job": id}
+
+
+@routes.post("/open")
+def open_path() -> Json:
+    # A path copied from a file manager or a shell often comes in quotes.
+    path = request.args.get("path", "").strip().strip("\"'")
+    if not path or "\0" in path:
+        raise StreamscopeError("Type the path of a trace or a folder.")
+    return _started(partial(open_paths, [Path(path)]))
+
+
+@routes.post("/recent/<key>")
+def reopen(key: str) -> Json:
+    """From its files, which may have changed; from the cache if they are gone."""
+    entry = next((each for each in recent.listed() if each.key == key), None)
+    if entry and entry.on_disk:
+        return _started(partial(open_paths, [Path(path) for path in entry.paths]))
+    opened = Opened(key, workspace().profile(key), entry.paths if entry else ())
+    return _started(lambda _: opened)
+
+
+@routes.get("/jobs/<id>")
+def progress(id: str) -> Json:
+    return asdict(_jobs.get(id) or abort(404))
+
+
+@routes.delete("/jobs/<id>")
+def cancel(id: str) -> Json:
+    (_jobs.get(id) or abort(404)).cancelled = True
+    return {}
+
+
+@routes.post("/uploads")
+def begin_upload() -> Json:
+    return {"upload": uploads.begin(request.args.get("size", 0, type=int))}
+
+
+@routes.put("/uploads/<upload>")
+def receive_piece(upload: str) -> Json:
+    offset = request.args.get("offset", 0, type=int)
+    uploads.receive(upload, request.args.get("name", ""), offset, request.stream)
+    return {}
+
+
+@routes.post("/uploads/<upload>")
+def finish_upload(upload: str) -> Json:
+    return _started(partial(uploads.read, upload))
+
+
+@routes.delete("/uploads/<upload>")
+def discard_upload(upload: str) -> Json:
+    uploads.discard(upload)
+    return {}
+
+
+@routes.delete("/profiles/<key>")
+def close(key: str) -> Json:
+    workspace().close(key)
+    return {}

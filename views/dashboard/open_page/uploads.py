@@ -1,0 +1,63 @@
+"""Files that arrive in pieces. They are kept only until they have been imported."""
+
+import re
+import shutil
+import uuid
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from profiler.errors import StreamscopeError
+from profiler.formats.loading import Opened, Watcher, open_paths
+from profiler.tables import cache
+
+
+def begin(size: int) -> str:
+    upload = uuid.uuid4().hex
+    folder = cache.folder("uploads") / f".partial-{upload}"
+    try:
+        folder.mkdir(mode=0o700, parents=True)
+        if 2 * size > shutil.disk_usage(folder).free:  # the upload, then its profile
+            folder.rmdir()
+            raise StreamscopeError(f"There is too little free space in {folder.parent}.")
+    except OSError as error:
+        raise StreamscopeError(f"{folder.parent} cannot be written: {error.strerror}.") from error
+    return upload
+
+
+def _folder(upload: str) -> Path:
+    folder = cache.folder("uploads") / f".partial-{upload}"
+    if not re.fullmatch(r"[0-9a-f]{32}", upload) or not folder.is_dir():
+        raise StreamscopeError("This upload has ended. Choose the file again.")
+    return folder
+
+
+def receive(upload: str, name: str, offset: int, piece: IO[bytes]) -> None:
+    path = PurePosixPath(name.replace("\\", "_").replace(":", "_"))
+    if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
+        raise StreamscopeError(f"{name!r} is not a file's name.")
+    file = _folder(upload) / path
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("ab") as sink:
+            if sink.tell() != offset:
+                raise StreamscopeError(f"A piece of {name} is missing. Choose the file again.")
+            shutil.copyfileobj(piece, sink)
+    except OSError as error:
+        raise StreamscopeError(f"{name} cannot be stored: {error.strerror}.") from error
+
+
+def discard(upload: str) -> None:
+    shutil.rmtree(_folder(upload), ignore_errors=True)
+
+
+def read(upload: str, watch: Watcher) -> Opened:
+    folder = _folder(upload)
+    try:
+        paths = sorted(folder.iterdir())
+        if not paths:
+            raise StreamscopeError("The folder is empty.")
+        return open_paths(paths, watch, uploaded=True)
+    except StreamscopeError as error:
+        raise StreamscopeError(str(error).replace(f"{folder}/", "")) from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

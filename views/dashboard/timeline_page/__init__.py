@@ -1,0 +1,1 @@
+"""The Timeline page. The timeline itself is a canvas, in assets/timeline."""

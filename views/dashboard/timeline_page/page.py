@@ -1,0 +1,37 @@
+"""The timeline above, and its panels below."""
+
+from typing import Any
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from profiler.tables.profile import Profile
+from views.dashboard.parts import data
+
+_HINTS = (
+    ("Click", "a slice for its arguments"),
+    ("Shift+drag", "over lanes for statistics"),
+    ("W A S D", "to zoom and pan"),
+    ("?", "for all keys"),
+)
+
+
+def layout(key: str, profile: Profile) -> Component:
+    attributes: dict[str, Any] = {
+        "aria-busy": "true",
+        **data(profile=key, name=profile.metadata.name),
+    }
+    hints = [html.Span([html.Kbd(keys), f" {effect}"]) for keys, effect in _HINTS]
+    return html.Div(
+        [
+            # The timeline writes these two, and the panels follow them.
+            dcc.Store("chosen-slice"),
+            dcc.Store("chosen-range"),
+            html.Div(id="timeline", key=key, tabIndex=0, **attributes),
+            html.Div(id="splitter", role="separator", title="Drag to resize"),
+            html.Section([html.Div(id="range-panel"), html.Div(id="slice-panel")], id="details"),
+            html.Div(hints, id="hints"),
+        ],
+        className="timeline-page",
+        key=key,
+    )

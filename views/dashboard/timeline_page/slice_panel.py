@@ -1,0 +1,104 @@
+"""The argument panel: all about the selected slice."""
+
+import json
+from typing import Any
+
+from dash import Dash, Input, Output, html
+from dash.development.base_component import Component
+
+from profiler import wording
+from profiler.analysis import details
+from profiler.analysis.details import Details
+from profiler.analysis.launch_arguments import as_text
+from profiler.analysis.links import Neighbour
+from profiler.tables.profile import Profile
+from views.dashboard.parts import data, facts, icon
+from views.dashboard.workspace import workspace
+
+MOST_LINKS = 500
+MOST_ROWS = 200  # of arguments; the JSON below them is always whole
+
+
+def add_callbacks(app: Dash) -> None:
+    app.callback(Output("slice-panel", "children"), Input("chosen-slice", "data"))(_show)
+
+
+def _show(chosen: dict[str, Any] | None) -> list[Component] | None:
+    if not chosen:
+        return None
+    profile, id = workspace().profile(chosen["profile"]), chosen["id"]
+    count = len(profile.slices)
+    if not 0 <= id < count + len(profile.instants):
+        return None
+    found = details.of_slice(profile, id) if id < count else details.of_instant(profile, id - count)
+    columns = [
+        [_section("Timing and place", facts(found.facts))],
+        [_section("Links", _links(profile, found.neighbours))] if found.neighbours else [],
+        _arguments(found),
+        [_section("Raw arguments", _raw(found.raw))] if found.raw else [],
+    ]
+    body = html.Div([html.Div(column) for column in columns if column], className="panel-columns")
+    return [_heading(found), body]
+
+
+def _section(title: str, *content: Component) -> Component:
+    return html.Section([html.H3(title), *content])
+
+
+def _heading(found: Details) -> Component:
+    short = wording.short_name(found.name, 200) or "(no name)"
+    name: Component = html.H2(short, title=found.name)
+    if short != found.name and found.name:
+        whole = html.Code(found.name)
+        name = html.Details([html.Summary(name, title="Show the whole name"), whole])
+    buttons = [
+        html.Button(
+            icon("copy"), className="quiet", title="Copy the name", **data(copy=found.name)
+        ),
+        html.Button(icon("x-lg"), className="quiet", title="Close", **data(action="clearSlice")),
+    ]
+    return html.Div(
+        [html.Span(found.kind, className="kind"), name, *buttons], className="panel-heading"
+    )
+
+
+def _links(profile: Profile, neighbours: list[Neighbour]) -> Component:
+    rows: list[Component] = []
+    for relation, id in neighbours[:MOST_LINKS]:
+        row = details.slice_row(profile, id)
+        name = wording.short_name(row["name"]) or "(no name)"
+        link = html.Button(name, className="link", title=row["name"], **data(slice=id))
+        time = html.Span(wording.duration(row["duration_ns"]), className="muted")
+        rows += [html.Dt(relation), html.Dd([link, time])]
+    if len(neighbours) > MOST_LINKS:
+        rows += [html.Dt(), html.Dd(f"and {len(neighbours) - MOST_LINKS:,} more")]
+    return html.Dl(rows, className="facts links")
+
+
+def _arguments(found: Details) -> list[Component]:
+    sections = []
+    if found.explicit:
+        titles = ("Name", "Shape", "Type", "Value")
+        used = [at for at in range(len(titles)) if any(each[at] for each in found.explicit)]
+        head = html.Thead(html.Tr([html.Th(titles[at]) for at in used]))
+        body = html.Tbody(
+            [html.Tr([html.Td(each[at]) for at in used]) for each in found.explicit[:MOST_ROWS]]
+        )
+        source = f" · inputs of {found.explicit_from}" if found.explicit_from else ""
+        sections.append(
+            _section(f"Explicit arguments{source}", html.Table([head, body], className="inputs"))
+        )
+    elif found.kind == "kernel":
+        advice = "Not recorded. With PyTorch, capture with record_shapes=True."
+        sections.append(_section("Explicit arguments", html.P(advice, className="muted")))
+    if found.implicit:
+        sections.append(_section("Implicit arguments · launch geometry", facts(found.implicit)))
+    if found.resources:
+        sections.append(_section("Execution", facts(found.resources)))
+    return sections
+
+
+def _raw(arguments: dict[str, Any]) -> Component:
+    listed = {key: as_text(value) for key, value in list(arguments.items())[:MOST_ROWS]}
+    text = html.Pre(json.dumps(arguments, ensure_ascii=False))
+    return html.Div([facts(listed), html.Details([html.Summary("As JSON"), text])], className="raw")

@@ -1,0 +1,37 @@
+"""The profiles that are open. What each tab shows of them is in its address, not here."""
+
+import re
+from typing import cast
+
+from flask import current_app
+
+from profiler.errors import StreamscopeError
+from profiler.formats.loading import Opened
+from profiler.tables import cache
+from profiler.tables.profile import Profile
+from views.dashboard import recent
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self.profiles: dict[str, Profile] = {}
+
+    def add(self, opened: Opened) -> None:
+        self.profiles.setdefault(opened.key, opened.profile)
+        recent.remember(opened)
+
+    def close(self, key: str) -> None:
+        self.profiles.pop(key, None)
+
+    def profile(self, key: str) -> Profile:
+        """Falls back on the cache, so a tab outlives another tab's closing of its profile."""
+        found = self.profiles.get(key)
+        if found is None and re.fullmatch(r"[0-9a-f]+", key):
+            found = cache.find(key)
+        if found is None:
+            raise StreamscopeError("This profile is no longer open. Open its file again.")
+        return self.profiles.setdefault(key, found)
+
+
+def workspace() -> Workspace:
+    return cast(Workspace, current_app.extensions["workspace"])
