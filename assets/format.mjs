@@ -1,7 +1,18 @@
 // Numbers as people read them; the same rules as profiler/wording.py.
 
-const TIME_UNITS = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
-const SIZE_UNITS = [["TiB", 2 ** 40], ["GiB", 2 ** 30], ["MiB", 2 ** 20], ["KiB", 1024], ["B", 1]];
+const TIME_UNITS = [
+  ["s", 1e9],
+  ["ms", 1e6],
+  ["µs", 1e3],
+  ["ns", 1],
+];
+const SIZE_UNITS = [
+  ["TiB", 2 ** 40],
+  ["GiB", 2 ** 30],
+  ["MiB", 2 ** 20],
+  ["KiB", 1024],
+  ["B", 1],
+];
 
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const orBlank = (show) => (value) => (value === null || value === undefined ? "" : show(value));
@@ -19,7 +30,9 @@ export const duration = orBlank((ns) => scaled(ns, TIME_UNITS));
 export const size = orBlank((bytes) => scaled(bytes, SIZE_UNITS));
 export const count = orBlank((value) => grouped.format(value));
 export const share = orBlank((value) => `${(100 * value).toFixed(1)} %`);
-export const moment = orBlank((ns) => `${(ns / 1e3).toLocaleString("en", { minimumFractionDigits: 3 })} µs`);
+export const moment = orBlank(
+  (ns) => `${(ns / 1e3).toLocaleString("en", { minimumFractionDigits: 3 })} µs`,
+);
 
 /** A time with just the digits that tell it from one `step` away, in the unit of `largest`. */
 export function tick(ns, step, largest = ns) {

@@ -14,7 +14,8 @@ export function actionsOf(timeline) {
 
   return {
     fitAll,
-    fit: () => (selection.span ? view.fit(selection.span.start, selection.span.end, 0.1) : fitAll()),
+    fit: () =>
+      selection.span ? view.fit(selection.span.start, selection.span.end, 0.1) : fitAll(),
     zoomIn: () => view.zoom(0.5),
     zoomOut: () => view.zoom(2),
     undo: () => view.undo(),
@@ -22,7 +23,9 @@ export function actionsOf(timeline) {
       const time = Math.round(view.time(timeline.pointer?.x ?? view.width / 2));
       const { start, end } = selection.span ?? { start: time, end: time };
       const isNear = (one, other) => Math.abs(view.x(one) - view.x(other)) < 3;
-      const others = timeline.marks.filter((mark) => !isNear(mark.start, start) || !isNear(mark.end, end));
+      const others = timeline.marks.filter(
+        (mark) => !isNear(mark.start, start) || !isNear(mark.end, end),
+      );
       setMarks(others.length < timeline.marks.length ? others : [...others, { start, end }]);
     },
     clearMarks: () => setMarks([]),

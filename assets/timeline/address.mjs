@@ -4,7 +4,9 @@ const SETTLE_MS = 150;
 
 const pair = (text) => {
   const numbers = (text ?? "").split(",").map(parseFloat);
-  return numbers.length === 2 && numbers.every(Number.isFinite) && numbers[0] < numbers[1] ? numbers : null;
+  return numbers.length === 2 && numbers.every(Number.isFinite) && numbers[0] < numbers[1]
+    ? numbers
+    : null;
 };
 
 export class Address {
@@ -44,7 +46,8 @@ export class Address {
       range?.lanes && `lanes=${range.lanes.join(",")}`,
     ];
     const hash = `#${parts.filter(Boolean).join("&")}`;
-    if (hash !== location.hash) history[this.#isStep ? "pushState" : "replaceState"](null, "", hash);
+    if (hash !== location.hash)
+      history[this.#isStep ? "pushState" : "replaceState"](null, "", hash);
     this.#isStep = false;
   }
 
@@ -60,7 +63,9 @@ export class Address {
 
     this.#isRestoring = true;
     view.restore(...(shown ?? firstView));
-    selection.setRange(range && { start: range[0], end: range[1], lanes: lanes?.length ? lanes : null });
+    selection.setRange(
+      range && { start: range[0], end: range[1], lanes: lanes?.length ? lanes : null },
+    );
     const chosen = selection.chooseSlice(slice, { reveal: !shown, keepRange: true });
     this.#isRestoring = this.#isStep = false;
     await chosen;

@@ -20,7 +20,10 @@ export function drawLanes(pen, timeline, entries, top, bottom) {
     box(pen, theme.grid, Math.round(view.x(time)), top, 1, bottom - top);
   }
   const rowsOf = (entry) => visibleRows(stack, entry, top, bottom);
-  pixelRows.begin(view.width, entries.reduce((sum, entry) => sum + (rowsOf(entry).length || 1), 0));
+  pixelRows.begin(
+    view.width,
+    entries.reduce((sum, entry) => sum + (rowsOf(entry).length || 1), 0),
+  );
   for (const entry of entries) {
     const y = stack.y(entry);
     const loaded = loader.get(entry.key);
@@ -29,8 +32,7 @@ export function drawLanes(pen, timeline, entries, top, bottom) {
     if (!loaded || entry.isOpen) continue;
     if (!entry.lane) {
       pixelRows.nextRow(y + 6, entry.height - 13);
-      const paint = timeline.paint(entry.group.isDevice ? "kernel0" : "control");
-      setActivity(pixelRows, view, loaded, paint);
+      setActivity(pixelRows, view, loaded, timeline.paint(entry.group.paint));
     } else if (entry.lane.role === "counter") {
       drawCounter(pen, view, entry, y, loaded.data);
     } else {
@@ -73,12 +75,21 @@ function drawRow(pen, { view, stack, palette }, entry, row, { data, names }) {
     if (paint.name === "instant") {
       drawInstant(pen, left, y, height, paint, data.matched[at]);
     } else if (right - left < THIN || data.count[at] > 1) {
-      const full = paint.name === "wait" ? 110 : FAINTEST + (((255 - FAINTEST) * data.filled[at]) >> 8);
+      const full =
+        paint.name === "wait" ? 110 : FAINTEST + (((255 - FAINTEST) * data.filled[at]) >> 8);
       pixelRows.set(left, right, paint.pixel, data.matched[at] ? full : UNMATCHED);
     } else {
       pen.globalAlpha = data.matched[at] ? 1 : UNMATCHED / 255;
       const [from, to] = [Math.max(left, -2), Math.min(right, view.width + 2)];
-      drawSlice(pen, Math.round(from), y, Math.round(to) - Math.round(from), height, paint, names[data.name[at]]);
+      drawSlice(
+        pen,
+        Math.round(from),
+        y,
+        Math.round(to) - Math.round(from),
+        height,
+        paint,
+        names[data.name[at]],
+      );
       pen.globalAlpha = 1;
     }
   }
@@ -111,7 +122,8 @@ function drawInstant(pen, x, y, height, paint, isMatched) {
 /** Steps from sample to sample, with a spike to each bucket's highest and lowest value. */
 function drawCounter(pen, view, { lane, height }, y, { time, low, high, last }) {
   const theme = themeColours();
-  const yOf = (value) => y + height - 3 - ((value - lane.low) / (lane.high - lane.low || 1)) * (height - 7);
+  const yOf = (value) =>
+    y + height - 3 - ((value - lane.low) / (lane.high - lane.low || 1)) * (height - 7);
   const xOf = (at) => Math.min(Math.max(view.x(time[at] ?? Infinity), -1), view.width + 1);
   const first = Math.max(0, firstAtLeast(time, view.start) - 1);
   const stop = firstAtLeast(time, view.end);

@@ -21,7 +21,12 @@ export function drawOverlays(pen, timeline) {
     const found = place && stack.box(place);
     if (!found || (found.y < stack.still && !found.entry.isPinned)) return;
     Object.assign(pen, { strokeStyle: colour, lineWidth: thickness });
-    pen.strokeRect(x(place.start), found.y, Math.max(x(place.end) - x(place.start), 1), found.height);
+    pen.strokeRect(
+      x(place.start),
+      found.y,
+      Math.max(x(place.end) - x(place.start), 1),
+      found.height,
+    );
     pen.lineWidth = 1;
   };
   outline(timeline.hovered, theme.text, 1);

@@ -8,8 +8,13 @@ function segments(label, options, current, choose) {
   const buttons = Object.entries(options).map(([value, text]) =>
     make("button", { value, onclick: () => choose(value) }, text),
   );
-  const element = make("div", { className: "segments", role: "group", ariaLabel: label, title: label }, ...buttons);
-  const update = () => buttons.forEach((button) => (button.ariaPressed = String(button.value === current())));
+  const element = make(
+    "div",
+    { className: "segments", role: "group", ariaLabel: label, title: label },
+    ...buttons,
+  );
+  const update = () =>
+    buttons.forEach((button) => (button.ariaPressed = String(button.value === current())));
   return { element, update };
 }
 
@@ -24,17 +29,29 @@ function legend(timeline, entries) {
 
 export function buildFrame(timeline, layout) {
   const button = (name, title, action) => iconButton(name, title, () => timeline.actions[action]());
-  const grouping = segments("Group a device's work (E)", { stream: "By stream", engine: "By engine" },
-    () => timeline.by, (by) => timeline.regroup(by));
-  const dragging = segments("What a drag does; Shift does the other", { pan: "Pan", select: "Select" },
-    () => timeline.drag, (drag) => timeline.setDrag(drag));
-  const hasStreams = layout.groups.some((group) => group.lanes.some((lane) => lane.role === "stream"));
+  const grouping = segments(
+    "Group a device's work (E)",
+    { stream: "By stream", engine: "By engine" },
+    () => timeline.by,
+    (by) => timeline.regroup(by),
+  );
+  const dragging = segments(
+    "What a drag does; Shift does the other",
+    { pan: "Pan", select: "Select" },
+    () => timeline.drag,
+    (drag) => timeline.setDrag(drag),
+  );
+  const hasStreams = layout.groups.some((group) =>
+    group.lanes.some((lane) => lane.role === "stream"),
+  );
   const toolbar = make(
     "div",
     { className: "toolbar" },
     hasStreams && grouping.element,
     dragging.element,
-    make("div", {},
+    make(
+      "div",
+      {},
       button("zoom-in", "Zoom in (W)", "zoomIn"),
       button("zoom-out", "Zoom out (S)", "zoomOut"),
       button("arrows", "Fit everything (0)", "fitAll"),
@@ -45,7 +62,13 @@ export function buildFrame(timeline, layout) {
     button("keyboard", "Keys (?)", "help"),
   );
 
-  const filter = make("input", { type: "search", id: "lane-filter", placeholder: "Filter lanes", ariaLabel: "Filter lanes", title: "Separate several names with commas" });
+  const filter = make("input", {
+    type: "search",
+    id: "lane-filter",
+    placeholder: "Filter lanes",
+    ariaLabel: "Filter lanes",
+    title: "Separate several names with commas",
+  });
   filter.oninput = () => {
     timeline.stack.filter = filter.value;
     timeline.rearrange();
@@ -61,9 +84,20 @@ export function buildFrame(timeline, layout) {
     tooltip: make("div", { className: "hover-card", hidden: true }),
     help: helpDialog(),
   };
-  const tools = make("div", {}, filter, button("chevron-bar-contract", "Collapse or expand all groups", "toggleGroups"));
+  const tools = make(
+    "div",
+    {},
+    filter,
+    button("chevron-bar-contract", "Collapse or expand all groups", "toggleGroups"),
+  );
   const corner = make("div", { className: "corner" }, tools, parts.span);
-  const stage = make("div", { className: "stage" }, timeline.labels.element, parts.canvas, parts.message);
+  const stage = make(
+    "div",
+    { className: "stage" },
+    timeline.labels.element,
+    parts.canvas,
+    parts.message,
+  );
   parts.scroller = make("div", { className: "scroller" }, stage, parts.spacer);
   const top = make("div", { className: "head-row" }, corner, parts.head);
   timeline.element.replaceChildren(toolbar, top, parts.scroller, parts.tooltip, parts.help);

@@ -20,7 +20,16 @@ export function itemAt({ view, stack, loader, palette }, x, y) {
   const [at] = near.sort((one, other) => distance(one) - distance(other));
   if (at === undefined) return null;
   const [id, start, end, many] = [data.id[at], data.start[at], data.end[at], data.count[at]];
-  return { id, lane: entry.key, row, start, end, many, name: names[data.name[at]], paint: palette[data.paint[at]] };
+  return {
+    id,
+    lane: entry.key,
+    row,
+    start,
+    end,
+    many,
+    name: names[data.name[at]],
+    paint: palette[data.paint[at]],
+  };
 }
 
 function aboutItem({ name, start, end, many, paint }) {
@@ -28,7 +37,8 @@ function aboutItem({ name, start, end, many, paint }) {
   swatch.style.background = paint.colour;
   let about = `${duration(end - start)} · starts at ${tick(start, 1)}`;
   if (paint.name === "instant") about = `at ${tick(start, 1)}`;
-  if (many > 1) about = `and ${count(many - 1)} more within ${duration(end - start)}: zoom in to part them`;
+  if (many > 1)
+    about = `and ${count(many - 1)} more within ${duration(end - start)}: zoom in to part them`;
   return [make("strong", {}, swatch, name || "(no name)"), make("span", {}, about)];
 }
 
@@ -47,7 +57,9 @@ function aboutCounter({ view, stack, loader }, x, y) {
 export function hover(timeline, point) {
   const { tooltip, canvas } = timeline.parts;
   timeline.hovered = point && itemAt(timeline, point.x, point.y);
-  const content = timeline.hovered ? aboutItem(timeline.hovered) : point && aboutCounter(timeline, point.x, point.y);
+  const content = timeline.hovered
+    ? aboutItem(timeline.hovered)
+    : point && aboutCounter(timeline, point.x, point.y);
   canvas.classList.toggle("on-item", Boolean(timeline.hovered));
   tooltip.hidden = !content;
   if (!content) return;

@@ -22,8 +22,18 @@ const HELP = [
   ["?", "This list"],
 ];
 const ACTIONS = {
-  f: "fit", 0: "fitAll", z: "undo", Backspace: "undo", m: "mark", "/": "search", "?": "help",
-  e: "regroup", Escape: "clear", "[": "linkBack", "]": "linkOn", Enter: "nextMatch",
+  f: "fit",
+  0: "fitAll",
+  z: "undo",
+  Backspace: "undo",
+  m: "mark",
+  "/": "search",
+  "?": "help",
+  e: "regroup",
+  Escape: "clear",
+  "[": "linkBack",
+  "]": "linkOn",
+  Enter: "nextMatch",
 };
 const WITH_SHIFT = { m: "clearMarks", Enter: "previousMatch" };
 
@@ -41,8 +51,18 @@ export function helpDialog() {
     make("dt", {}, ...keys.split("  ").map((key) => make("kbd", {}, key))),
     make("dd", {}, effect),
   ]);
-  const heading = make("h2", {}, "Keys", iconButton("x-lg", "Close", () => dialog.close()));
-  const dialog = make("dialog", { className: "keys", closedBy: "any" }, heading, make("dl", { className: "facts" }, ...rows));
+  const heading = make(
+    "h2",
+    {},
+    "Keys",
+    iconButton("x-lg", "Close", () => dialog.close()),
+  );
+  const dialog = make(
+    "dialog",
+    { className: "keys", closedBy: "any" },
+    heading,
+    make("dl", { className: "facts" }, ...rows),
+  );
   return dialog;
 }
 
@@ -63,7 +83,13 @@ export function listenToKeys(timeline) {
     const isTyping = event.target.matches("input:not([type=radio]), textarea, select");
     const isCommand = event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z");
     const pressesButton = key === "Enter" && event.target.matches("button, a, summary");
-    if (isTyping || isCommand || pressesButton || document.querySelector("dialog[open], .dropdown-menu.show")) return;
+    if (
+      isTyping ||
+      isCommand ||
+      pressesButton ||
+      document.querySelector("dialog[open], .dropdown-menu.show")
+    )
+      return;
     if (event.code in HELD) {
       if (held.has(event.code)) return;
       move(event.code, TAP_SECONDS);

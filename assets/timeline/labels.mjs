@@ -58,9 +58,22 @@ export class Labels {
     const pin = this.#changing((stack) => stack.togglePin(lane));
     return make(
       "div",
-      { className: `lane-label ${isPinned ? "pinned" : ""} ${lane.derived ? "derived" : ""}`, title },
-      make("span", { className: "name" }, lane.name, isPinned && make("span", { className: "muted" }, ` ${group.name}`)),
-      lane.rows > 1 && iconButton(isFolded ? "arrows-expand" : "arrows-collapse", isFolded ? "Unfold" : "Fold", fold),
+      {
+        className: `lane-label ${isPinned ? "pinned" : ""} ${lane.derived ? "derived" : ""}`,
+        title,
+      },
+      make(
+        "span",
+        { className: "name" },
+        lane.name,
+        isPinned && make("span", { className: "muted" }, ` ${group.name}`),
+      ),
+      lane.rows > 1 &&
+        iconButton(
+          isFolded ? "arrows-expand" : "arrows-collapse",
+          isFolded ? "Unfold" : "Fold",
+          fold,
+        ),
       iconButton(isPinned ? "pin-fill" : "pin-angle", isPinned ? "Unpin" : "Pin to the top", pin),
     );
   }

@@ -4,6 +4,7 @@
 import { requestArrays } from "../api.mjs";
 
 const KEPT_LANES = 400;
+const RETRY_MS = 2000;
 
 export class Loader {
   #windows = new Map(); // by lane key: {start, end, step, search, data, names}
@@ -52,7 +53,10 @@ export class Loader {
       [...this.#windows.keys()].slice(0, -KEPT_LANES).forEach((key) => this.#windows.delete(key));
     } catch (error) {
       this.error = error;
-      setTimeout(() => ((this.error = null), this.onLoad()), 2000);
+      setTimeout(() => {
+        this.error = null;
+        this.onLoad();
+      }, RETRY_MS);
     }
     this.#isWaiting = false;
     this.onLoad();

@@ -10,7 +10,14 @@ import { Viewport } from "./viewport.mjs";
 // Each line of the strip: the server's key for an activity, and its paint.
 const LINES = [
   { okernel: "kernel0" },
-  { ocommunication: "communication", ounknown: "unknown", oD2D: "D2D", oP2P: "P2P", oH2D: "H2D", oD2H: "D2H" },
+  {
+    ocommunication: "communication",
+    ounknown: "unknown",
+    oD2D: "D2D",
+    oP2P: "P2P",
+    oH2D: "H2D",
+    oD2H: "D2H",
+  },
   { ohost: "control" },
 ];
 const KEYS = LINES.flatMap(Object.keys);

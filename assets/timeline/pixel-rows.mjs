@@ -37,7 +37,9 @@ export class PixelRows {
   }
 
   drawOn(pen) {
-    this.#canvas.getContext("2d").putImageData(this.#image, 0, 0, 0, 0, this.width, this.#rows.length);
+    this.#canvas
+      .getContext("2d")
+      .putImageData(this.#image, 0, 0, 0, 0, this.width, this.#rows.length);
     this.#rows.forEach(({ y, height, isUsed }, line) => {
       if (isUsed) pen.drawImage(this.#canvas, 0, line, this.width, 1, 0, y, this.cssWidth, height);
     });

@@ -65,7 +65,8 @@ function onOverview({ view, overview: { whole } }, x) {
   const centre = (time) => view.show(time - view.span / 2, time + view.span / 2, true);
   return {
     move(from, to, last) {
-      if (slides) return centre((view.start + view.end) / 2 + whole.time(to.x) - whole.time(last.x));
+      if (slides)
+        return centre((view.start + view.end) / 2 + whole.time(to.x) - whole.time(last.x));
       view.show(whole.time(Math.min(from.x, to.x)), whole.time(Math.max(from.x, to.x)), true);
     },
     click: (at) => centre(whole.time(at.x)),

@@ -8,7 +8,12 @@ const TYPING_MS = 150;
 
 export class Search {
   text = "";
-  input = make("input", { type: "search", id: "search", placeholder: "Search names  ( / )", ariaLabel: "Search" });
+  input = make("input", {
+    type: "search",
+    id: "search",
+    placeholder: "Search names  ( / )",
+    ariaLabel: "Search",
+  });
   #status = make("span", { id: "search-status", className: "muted" });
   #timer = null;
   #steps = Promise.resolve(); // each step starts from where the last one ended
@@ -44,7 +49,8 @@ export class Search {
     const time = selection.place?.start ?? (by < 0 ? view.end : view.start);
     const query = { text, by, time, current: selection.slice ?? "" };
     const { total, position, id } = await request("GET", `${profile}/search`, { query });
-    this.#status.textContent = total && by ? `${count(position)} of ${count(total)}` : `${count(total)} found`;
+    this.#status.textContent =
+      total && by ? `${count(position)} of ${count(total)}` : `${count(total)} found`;
     if (total && by) await selection.chooseSlice(id, { reveal: true });
   }
 }

@@ -21,7 +21,9 @@ export class Selection {
     timeline.changed();
     if (id === null) return;
     const query = { by: timeline.by };
-    const found = await timeline.waitFor(request("GET", `${timeline.profile}/place/${id}`, { query }));
+    const found = await timeline.waitFor(
+      request("GET", `${timeline.profile}/place/${id}`, { query }),
+    );
     if (!found || this.slice !== id) return;
     Object.assign(this, found);
     if (reveal && this.place) timeline.reveal(this.place);

@@ -42,16 +42,22 @@ export class Stack {
   }
 
   arrange() {
-    const words = this.filter.toLowerCase().split(/\s*,\s*/).map((word) => word.trim()).filter(Boolean);
+    const words = this.filter
+      .toLowerCase()
+      .split(/\s*,\s*/)
+      .map((word) => word.trim())
+      .filter(Boolean);
     const pinned = [];
     const scrolling = [];
     for (const group of this.groups) {
-      const passes = ({ name }) => words.some((word) => `${group.name} ${name}`.toLowerCase().includes(word));
+      const passes = ({ name }) =>
+        words.some((word) => `${group.name} ${name}`.toLowerCase().includes(word));
       const own = group.lanes.filter((lane) => !this.#pinned.has(lane.key));
       const shown = words.length ? own.filter(passes) : own;
       const isOpen = words.length > 0 || !this.isShut(group);
       for (const lane of group.lanes) {
-        if (this.#pinned.has(lane.key)) pinned.push({ ...this.#entry(group, lane), isPinned: true });
+        if (this.#pinned.has(lane.key))
+          pinned.push({ ...this.#entry(group, lane), isPinned: true });
       }
       if (words.length && !shown.length) continue;
       scrolling.push({ key: group.key, group, height: GROUP_HEIGHT, isOpen });
@@ -95,7 +101,10 @@ export class Stack {
   visible(screenHeight, beyond = 0) {
     return this.entries.filter((entry) => {
       const y = this.y(entry);
-      return entry.top < this.still || (y + entry.height > this.still - beyond && y < screenHeight + beyond);
+      return (
+        entry.top < this.still ||
+        (y + entry.height > this.still - beyond && y < screenHeight + beyond)
+      );
     });
   }
 

@@ -47,7 +47,9 @@ export class Timeline {
     this.labels = new Labels(this);
     this.search = new Search(this);
     element.ariaBusy = "true";
-    this.#start().catch((error) => element.replaceChildren(make("p", { className: "empty-state" }, error.message)));
+    this.#start().catch((error) =>
+      element.replaceChildren(make("p", { className: "empty-state" }, error.message)),
+    );
   }
 
   destroy() {
@@ -137,7 +139,11 @@ export class Timeline {
   }
 
   scrollTo(place) {
-    const { stack, height, parts: { scroller } } = this;
+    const {
+      stack,
+      height,
+      parts: { scroller },
+    } = this;
     stack.scroll = scroller.scrollTop;
     const found = stack.box(place);
     if (!found || found.entry.top < stack.still) return;
@@ -192,7 +198,9 @@ export class Timeline {
     parts.switches.forEach(({ update }) => update());
     parts.span.textContent = `${duration(view.span)} in view`;
 
-    const message = (loader.error ?? this.#error)?.message ?? (entries.length ? "" : "No lane matches the filter.");
+    const message =
+      (loader.error ?? this.#error)?.message ??
+      (entries.length ? "" : "No lane matches the filter.");
     Object.assign(parts.message, { textContent: message, hidden: !message });
     this.element.ariaBusy = String(!isLoaded || !this.overview.isLoaded || this.#waiting > 0);
   }

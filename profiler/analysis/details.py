@@ -1,5 +1,6 @@
 """Everything worth saying about one slice or instant."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from profiler.analysis.links import Neighbour, neighbours
 from profiler.tables import arguments
 from profiler.tables.columns import NONE
 from profiler.tables.profile import Profile, column, linked_from, timed, tracks
-from profiler.tables.schemas import LAUNCH, OPERATOR
+from profiler.tables.schemas import LAUNCH, OPERATOR, Kind
 
 _DIRECTIONS = {
     "H2D": "H2D (upload)",
@@ -44,15 +45,18 @@ def of_slice(profile: Profile, id: int) -> Details:
     launch, operator = (int(linked_from(profile, kind)[id]) for kind in (LAUNCH, OPERATOR))
     of_launch, of_operator = (_arguments(profile, other) for other in (launch, operator))
     own = launch_arguments.explicit(raw)
-    inherited = [] if own else launch_arguments.explicit(of_operator)
+    holder, inherited = (NONE, []) if own else _inputs(profile, operator)
+    operator_name = "" if operator == NONE else slice_row(profile, operator)["name"]
     is_kernel = row["kind"] == "kernel"
     return Details(
         name=row["name"],
         kind=row["kind"],
-        facts=_times(profile, id, row, launch) | _transfer(row) | _place(profile, row),
+        facts=_times(profile, id, row, launch)
+        | _transfer(row, operator_name)
+        | _place(profile, row),
         raw=raw,
         explicit=own or inherited,
-        explicit_from=slice_row(profile, operator)["name"] if inherited else None,
+        explicit_from=slice_row(profile, holder)["name"] if inherited else None,
         # ROCm states the geometry on the launch, and compiled Triton its warps on the operator.
         implicit=launch_arguments.implicit(of_operator | of_launch | raw if is_kernel else raw),
         resources=launch_arguments.resources(raw),
@@ -70,6 +74,15 @@ def of_instant(profile: Profile, id: int) -> Details:
 def _arguments(profile: Profile, id: int) -> Arguments:
     row = None if id == NONE else int(column(profile, "arguments")[id])
     return arguments.of_row(profile.arguments, row)
+
+
+def _inputs(profile: Profile, operator: int) -> tuple[int, list[Input]]:
+    """The nearest operator with inputs: on Ascend, the `aten::mm` around an `aclnnMm`."""
+    while operator != NONE and column(profile, "kind")[operator] == Kind.OPERATOR:
+        if found := launch_arguments.explicit(_arguments(profile, operator)):
+            return operator, found
+        operator = int(column(profile, "parent")[operator])
+    return NONE, []
 
 
 def _exact(ns: float) -> str:
@@ -92,10 +105,12 @@ def _times(profile: Profile, id: int, row: dict[str, Any], launch: int) -> dict[
     return facts
 
 
-def _transfer(row: dict[str, Any]) -> dict[str, str]:
+def _transfer(row: dict[str, Any], operator: str) -> dict[str, str]:
     facts = {}
     if row["kind"] == "copy":
-        facts["Direction"] = _DIRECTIONS.get(row["direction"], "unknown")
+        named = re.search(r"(host|device)_to_(host|device)", operator)
+        hint = f"; its operator says {named[1]} to {named[2]}" if named else ""
+        facts["Direction"] = _DIRECTIONS.get(row["direction"], f"unknown{hint}")
         facts["Bytes"] = "unknown"
     if (count := row["bytes"]) is not None:
         facts["Bytes"] = wording.size(count) + (f" ({count:,} B)" if count >= 1024 else "")

@@ -36,6 +36,4 @@ def ordered(profile: Profile, ids: Array, by: str, descending: bool = False) -> 
         key = numbers(pc.rank(pc.utf8_lower(texts))).astype(np.int64)[codes[ids]]
     else:
         key = column(profile, "track" if by == "lane" else by)[ids]
-    return np.asarray(
-        ids[np.lexsort((column(profile, "start_ns")[ids], -key if descending else key))]
-    )
+    return ids[np.lexsort((column(profile, "start_ns")[ids], -key if descending else key))]

@@ -18,11 +18,11 @@ class Intervals(NamedTuple):
 
     @property
     def total(self) -> int:
-        return round((self.ends - self.starts).sum())
+        return int((self.ends - self.starts).sum())
 
     @property
     def span(self) -> int:
-        return round(self.ends[-1] - self.starts[0]) if len(self.starts) else 0
+        return int(self.ends[-1] - self.starts[0]) if len(self.starts) else 0
 
 
 def union(starts: Array, stops: Array) -> Intervals:

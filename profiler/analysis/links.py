@@ -1,6 +1,6 @@
 """What a slice is tied to: its operator, launch and device work, and flows either way."""
 
-import itertools
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +18,10 @@ class Neighbour(NamedTuple):
 def arrows(profile: Profile, id: int) -> list[tuple[int, int]]:
     """Every link through a slice, with an operator's drawn by way of the launch."""
     launch, operator = linked_from(profile, LAUNCH), linked_from(profile, OPERATOR)
-    found = []
+    found: list[tuple[int, int]] = []
     for work in [id, *np.flatnonzero((launch == id) | (operator == id)).tolist()]:
         chain = [int(step) for step in (operator[work], launch[work], work) if step != NONE]
-        found += itertools.pairwise(chain)
+        found += pairwise(chain)
     found += [(source, target) for source, target, _ in _flows(profile, id)]
     return list(dict.fromkeys(found))
 

@@ -41,7 +41,7 @@ def in_reading_order(profile: Profile, selection: Selection) -> Array:
     """By track, then by time, with a parent before its children."""
     ids = selection.ids
     keys = [column(profile, name)[ids] for name in ("depth", "start_ns", "track")]
-    return np.asarray(ids[np.lexsort(keys)])
+    return ids[np.lexsort(keys)]
 
 
 def points_within(rows: pa.Table, selection: Selection) -> pa.Table:

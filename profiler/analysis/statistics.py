@@ -13,7 +13,7 @@ from profiler.tables.schemas import KINDS
 def counted_once(profile: Profile, ids: Array) -> Array:
     """Leaves out slices on derived tracks, unless nothing else is selected."""
     own = ids[~on_tracks(profile, lambda track: track.derived)[ids]]
-    return np.asarray(own if len(own) else ids)
+    return own if len(own) else ids
 
 
 def _trimmed(profile: Profile, ids: Array, selection: Selection) -> Array:
@@ -27,7 +27,7 @@ def _self_time(profile: Profile, ids: Array, lengths: Array) -> Array:
     position[ids] = np.arange(len(ids))
     parent = follow(position, column(profile, "parent")[ids])
     children = np.bincount(parent[parent != NONE], lengths[parent != NONE], len(ids))
-    return np.asarray((lengths - children).clip(min=0))
+    return (lengths - children).clip(min=0)
 
 
 def by_name(profile: Profile, selection: Selection) -> pa.Table:

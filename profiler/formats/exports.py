@@ -85,6 +85,9 @@ class _Drain(io.RawIOBase):
     def __init__(self) -> None:
         self.parts: list[bytes] = []
 
+    def writable(self) -> bool:
+        return True
+
     def write(self, data: bytes) -> int:  # type: ignore[override]
         self.parts.append(bytes(data))
         return len(data)

@@ -13,6 +13,10 @@ from profiler.errors import StreamscopeError
 
 CHUNK = 2**20
 
+# Stands for bytes that are not text until they are counted. No valid text decodes to it.
+_MARK = "\udfff"
+codecs.register_error("mark", lambda error: (_MARK, error.end))
+
 Progress = Callable[[int], None]  # told how many more bytes of the input have been read
 
 
@@ -65,9 +69,10 @@ class Text:
             block = self._next_block()
             self.ended = not block
             if self._decoder is None:
-                self._decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("replace")
-            parts.append(self._decoder.decode(block, self.ended))
-            self.replaced += parts[-1].count("\ufffd")
+                self._decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("mark")
+            marked = self._decoder.decode(block, self.ended)
+            self.replaced += marked.count(_MARK)
+            parts.append(marked.replace(_MARK, "\ufffd"))
             held += len(parts[-1])
         self.buffer = "".join(parts)
 

@@ -1,7 +1,7 @@
 """Arguments stay JSON text on disk until someone asks for them."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
     first = np.cumsum([0, *map(len, batches)])
     batch = np.searchsorted(first, rows, side="right") - 1
     edges = runs(batch)
-    for low, high in itertools.pairwise(edges):
+    for low, high in pairwise(edges):
         if rows[low] == NONE:
             yield pa.repeat("{}", int(high - low))
         else:

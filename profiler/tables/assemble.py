@@ -1,8 +1,8 @@
 """Turns tables in any order into a Profile, and several profiles into one."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -78,7 +78,7 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
     depth = np.full(len(slices), NONE, np.int32)
     parent = np.full(len(slices), NONE, np.int32)
     edges = runs(track[order[: timed.sum()]])
-    for low, high in itertools.pairwise(edges):
+    for low, high in pairwise(edges):
         ids = order[low:high]
         depth[ids], enclosing = pack(starts[ids], ends[ids])
         parent[ids] = follow(ids, enclosing)

@@ -31,7 +31,7 @@ def numbers(column: pa.Array | pa.ChunkedArray, missing: float = NONE) -> Array:
         array = array.indices
     if array.null_count:
         array = array.fill_null(False if pa.types.is_boolean(array.type) else missing)
-    return np.asarray(array.to_numpy(zero_copy_only=False))
+    return array.to_numpy(zero_copy_only=False)
 
 
 def nullable(values: Array) -> pa.Array:

@@ -96,7 +96,7 @@ def timed(profile: Profile) -> int:
 
 @remembered
 def ends(profile: Profile) -> Array:
-    return np.asarray(column(profile, "start_ns") + column(profile, "duration_ns"))
+    return column(profile, "start_ns") + column(profile, "duration_ns")
 
 
 def of_kind(profile: Profile, *kinds: Kind) -> Array:
@@ -106,7 +106,7 @@ def of_kind(profile: Profile, *kinds: Kind) -> Array:
 
 def placed(profile: Profile, ids: Array) -> Array:
     """Those of `ids` that have a usable time."""
-    return np.asarray(ids[ids < timed(profile)])
+    return ids[ids < timed(profile)]
 
 
 @remembered
@@ -134,4 +134,4 @@ def exact_times(profile: Profile) -> tuple[Array, Array]:
 def on_tracks(profile: Profile, test: Callable[[Track], object]) -> Array:
     """Which slices lie on a track that passes the test."""
     passes = np.array([bool(test(track)) for track in tracks(profile)], bool)
-    return np.asarray(passes[column(profile, "track")])
+    return passes[column(profile, "track")]

@@ -4,9 +4,9 @@ A lane's key is `t<track>`, or `e<group>.<engine>` when a device is shown by eng
 key, `g<group>`, stands for its activity strip and for all its lanes.
 """
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ from profiler.tables.schemas import DEVICE_WORK, Direction, Kind
 from profiler.wording import counted
 
 _ROLE_ORDER = {"stream": 0, "pipe": 0, "communication": 1, "thread": 2, "other": 3, "counter": 4}
+_MAIN_ROLES = {"stream", "pipe", "thread"}  # groups with none of these begin collapsed
+_STRIPS = {"stream": "kernel0", "pipe": "kernel0", "communication": "communication"}
 ENGINES = (
     "Kernels", "Communication kernels", "H2D", "D2H", "D2D", "P2P", "H2H",
     "Copies, direction unknown", "Fills", "Waits and control",
@@ -63,7 +65,7 @@ def track_bounds(profile: Profile, table: str) -> Array:
     """Where each track's rows begin in a table, and where the last one's end."""
     track = numbers(getattr(profile, table)["track"])
     track = track[: timed(profile)] if table == "slices" else track
-    return np.asarray(np.searchsorted(track, np.arange(len(profile.tracks) + 1, dtype=np.int32)))
+    return np.searchsorted(track, np.arange(len(profile.tracks) + 1, dtype=np.int32))
 
 
 def rows_of(profile: Profile, table: str, track: int) -> slice:
@@ -130,7 +132,7 @@ def rows(profile: Profile, key: str) -> list[Row]:
     edges = own.start + runs(column(profile, "depth")[own])
     found = [
         Row(np.arange(low, high, dtype=np.int32), starts[low:high], ends[low:high])
-        for low, high in itertools.pairwise(edges)
+        for low, high in pairwise(edges)
     ]
     marks = rows_of(profile, "instants", int(key[1:]))
     if marks.stop > marks.start:
@@ -164,7 +166,7 @@ def locate(profile: Profile, id: int, by_engine: bool) -> dict[str, Any] | None:
 def layout(profile: Profile, by_engine: bool) -> dict[str, Any]:
     """All that the timeline needs before it asks for a window."""
     every = tracks(profile)
-    has_work = any(track.role in ("stream", "pipe", "thread") for track in every)
+    has_work = any(track.role in _MAIN_ROLES for track in every)
     found = []
     for number, own in enumerate(groups(profile)):
         roles = {every[at].role for at in own}
@@ -173,13 +175,12 @@ def layout(profile: Profile, by_engine: bool) -> dict[str, Any]:
             lanes = [_engine_lane(profile, number, each) for each in _by_engine(profile, number)]
             own = [at for at in own if every[at].role != "stream"]
         lanes += [_track_lane(profile, at) for at in own]
-        is_aside = all(lane["derived"] or lane["role"] == "counter" for lane in lanes)
         found.append(
             {
                 "key": f"g{number}",
                 "name": every[groups(profile)[number][0]].group,
-                "collapsed": has_work and is_aside,
-                "isDevice": bool(roles & {"stream", "pipe", "communication"}),
+                "collapsed": has_work and not roles & _MAIN_ROLES,
+                "paint": next((_STRIPS[role] for role in _STRIPS if role in roles), "control"),
                 "lanes": [lane for lane in lanes if lane["rows"]],
             }
         )
@@ -209,9 +210,9 @@ def _slice_lane(profile: Profile, key: str, name: str) -> dict[str, Any]:
 
 
 def _first_view(profile: Profile) -> tuple[float, float]:
-    """Everything, unless the device's work would be lost in it."""
+    """Everything, unless the device's work fills only a part of it."""
     start, end = extent(profile)
     work = busy(profile, of_kind(profile, *DEVICE_WORK))
-    if not work.span or work.span > (end - start) / 2:
+    if not work.span or work.span > 0.9 * (end - start):
         return start, end
     return float(work.starts[0]), float(work.ends[-1])

@@ -82,7 +82,8 @@ def _items(row: Row, edges: Array, is_match: Array | None) -> dict[str, Array]:
 
 @lru_cache(maxsize=65_536)
 def _label(name: str) -> tuple[str, int]:
-    return short_name(name), shade_of(name)
+    # A narrow copy should show its direction, not the word that all copies share.
+    return short_name(name.removeprefix("Memcpy ")), shade_of(name)
 
 
 def _dressed(
@@ -155,8 +156,8 @@ def _overview_line(profile: Profile, line: str) -> Array:
         # Python frames and ranges cover everything, and so show nothing.
         telling = np.isin(kind, (Kind.OPERATOR, Kind.CALL))
         on_host = on_tracks(profile, lambda track: track.role == "thread")
-        return np.asarray(on_host & telling if telling.any() else on_host)
-    return np.asarray(column(profile, "direction") == Direction[line.upper()])
+        return on_host & telling if telling.any() else on_host
+    return column(profile, "direction") == Direction[line.upper()]
 
 
 def _activity(strip: Row, edges: Array) -> Array:

@@ -36,7 +36,7 @@ def make_app(workspace: Workspace, token: str, host: str) -> Dash:
 
     app = Dash(
         __name__,
-        server=server,
+        server=server,  # type: ignore[arg-type]
         title="Streamscope",
         update_title="",
         index_string=_PAGE,

@@ -50,7 +50,7 @@ class Draft:
 
     @property
     def start(self) -> Array:
-        return np.asarray(self.time[self.begin])
+        return self.time[self.begin]
 
     def pick(self, chosen: Array, *keys: str) -> list[pa.Array]:
         """Some arguments of the chosen slices, as text."""
@@ -59,7 +59,7 @@ class Draft:
     def on(self, test: Callable[[Lane], object]) -> Array:
         """Which slices lie on a lane that passes the test. Async spans lie on none."""
         passes = np.array([bool(test(lane)) for lane in self.events.lanes])
-        return np.asarray(passes[self.events.lane[self.begin]] & (self.kind != Kind.ASYNC))
+        return passes[self.events.lane[self.begin]] & (self.kind != Kind.ASYNC)
 
     def classify(self, kinds: Mapping[str, Kind]) -> None:
         """Gives slices their kind by a pattern for their category, in any letter case."""

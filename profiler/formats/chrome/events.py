@@ -38,7 +38,7 @@ class Coded:
         return self._spread(pc.match_substring_regex(self.texts, pattern))
 
     def _spread(self, of_texts: pa.Array) -> Array:
-        return np.asarray(numbers(of_texts)[self.codes])
+        return numbers(of_texts)[self.codes]
 
     def at(self, row: int) -> str:
         return str(self.texts[self.codes[row]].as_py())
@@ -174,12 +174,12 @@ _METADATA = {
 def _name_lanes(events: Events) -> None:
     of_process: dict[str, dict[str, Any]] = {}
     rows = np.flatnonzero(events.phase.among("M") & events.name.among(*_METADATA))
-    for row, found in zip(rows, events.arguments_of(rows), strict=True):
+    for row, found in zip(rows.tolist(), events.arguments_of(rows), strict=True):
         lane, name = events.lanes[events.lane[row]], events.name.at(row)
         field, key = _METADATA[name]
         value = found.get(key)
         if key == "sort_index":
-            value = float(value) if re.fullmatch(r"-?\d{1,20}(\.\d*)?", str(value)) else 0
+            value = float(str(value)) if re.fullmatch(r"-?\d{1,20}(\.\d*)?", str(value)) else 0
         else:
             value = "" if value is None else str(value).strip()
         if name.startswith("process"):

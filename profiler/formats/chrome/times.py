@@ -62,7 +62,7 @@ def nanoseconds(times: Decimals, unit_ns: int) -> Array:
 
 def fine(times: Decimals, unit_ns: int, origin_ns: int = 0) -> Array:
     """Nanoseconds from an origin, with their fractions."""
-    return np.asarray((times.whole * unit_ns - origin_ns) + times.fraction / (_ONE // unit_ns))
+    return (times.whole * unit_ns - origin_ns) + times.fraction / (_ONE // unit_ns)
 
 
 def as_microseconds(ns: Array) -> pa.Array:

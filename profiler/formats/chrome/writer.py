@@ -5,6 +5,7 @@ hold what was worked out on import, so that the file reopens here as it was.
 """
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -17,9 +18,9 @@ from profiler.formats.chrome.exported import MEMORY_KEYS, SLICE_FIELDS, Header
 from profiler.formats.chrome.times import as_microseconds
 from profiler.tables import arguments
 from profiler.tables.columns import NONE, Array, numbers, whole
-from profiler.tables.profile import Profile, column, notices, placed, tracks
+from profiler.tables.profile import Profile, column, notices, tracks
 
-Piece = str | Array | pa.Array | pa.ChunkedArray
+Piece: TypeAlias = str | Array | pa.Array | pa.ChunkedArray
 
 
 def trace_bytes(profile: Profile, selection: Selection) -> Iterator[bytes]:
@@ -28,7 +29,7 @@ def trace_bytes(profile: Profile, selection: Selection) -> Iterator[bytes]:
     writer = _Writer(profile)
     yield b",\n".join(map(msgspec.json.encode, writer.metadata()))
     yield from writer.slices(in_reading_order(profile, selection))
-    yield from writer.links(placed(profile, selection.ids))
+    yield from writer.links(selection.ids)
     yield from writer.instants(points_within(profile.instants, selection))
     yield from writer.counters(points_within(profile.counters, selection))
     yield from writer.allocations(points_within(profile.allocations, selection))
@@ -74,10 +75,10 @@ class _Writer:
 
     def _thread(self, track: Array, layer: Array | int = 0) -> Array:
         # Perfetto takes a thread whose id is a pid for that process's main thread.
-        return np.asarray(len(self.tracks) * (layer + 1) + track.astype(np.int64) + 1)
+        return len(self.tracks) * (layer + 1) + track.astype(np.int64) + 1
 
     def metadata(self) -> Iterator[dict[str, object]]:
-        def event(name: str, pid: int, tid: int, **args: object) -> dict[str, object]:
+        def event(name: str, pid: int, tid: int, /, **args: object) -> dict[str, object]:
             return {"ph": "M", "name": name, "pid": pid, "tid": tid, "args": args}
 
         for pid, group in {
@@ -201,4 +202,4 @@ def _overlap_layer(profile: Profile) -> Array:
     root = np.where((parent != NONE) & (depth[parent] == depth - 1), parent, np.arange(len(depth)))
     while np.any((higher := root[root]) != root):
         root = higher
-    return np.asarray(depth[root])
+    return depth[root]

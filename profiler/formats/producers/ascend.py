@@ -118,4 +118,4 @@ def _classify_communication(draft: Draft) -> Array:
     draft.kind[steps] = np.where(draft.name[steps].matching("(?i)wait"), Kind.WAIT, Kind.CONTROL)
     sizes = integers(draft.pick(steps, "size(Byte)")[0])
     draft.bytes[steps] = np.where(sizes > 0, sizes, NONE)
-    return np.asarray(collectives)
+    return collectives

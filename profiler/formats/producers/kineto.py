@@ -26,6 +26,15 @@ _KINDS = {
 }
 _LAUNCH_FLOWS = ("ac2g", "async_cpu_to_gpu", "async_gpu", "async")
 _DEVICE_LABEL = re.compile(r"(?!CPU)([A-Z]+) ([0-9]{1,9})")
+# Lanes on which Kineto writes about itself, by pid.
+_CAPTURE = Track("Profiler", "Capture", derived=True)
+_BOOKKEEPING = {
+    "Spans": _CAPTURE,
+    "Traces": _CAPTURE,
+    "": _CAPTURE,
+    "-1": Track("Profiler", "Overhead"),
+}
+_OWN_TIDS = ("", "0", "PyTorch Profiler", "Trace PyTorch Profiler")
 _HIP_COPY_KINDS = {1: Direction.H2D, 2: Direction.D2H}
 
 
@@ -47,6 +56,13 @@ def describe(draft: Draft) -> None:
     draft.classify(_KINDS)
     launches.mark_collective_kernels(draft)
     on_device = _place_streams(draft)
+    for number, lane in enumerate(draft.events.lanes):
+        if (
+            lane.pid in _BOOKKEEPING
+            and draft.tracks[number].role == "thread"
+            and lane.tid in _OWN_TIDS
+        ):
+            draft.tracks[number] = _BOOKKEEPING[lane.pid]
 
     with_ids = on_device | (draft.kind == Kind.CALL)
     correlation, size = draft.pick(with_ids, "correlation", "bytes")
@@ -98,7 +114,7 @@ def _place_streams(draft: Draft) -> Array:
     # These lie on a stream's lane, around its kernels, but are not its work.
     draft.move(on_device & (draft.kind == Kind.RANGE), lambda track: _beside(track, "ranges"))
     draft.move(on_device & (draft.kind == Kind.WAIT), lambda track: _beside(track, "waits"))
-    return np.asarray(on_device)
+    return on_device
 
 
 def _stream(lane: Lane, family: str, models: dict[int | None, str]) -> Track:

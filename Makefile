@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6
+
+.PHONY: run test lint format bench
+
+run: .venv/installed
+	$(BIN)/streamscope open
+
+test: .venv/installed-dev
+	sh tests/install_chromium.sh $(BIN)/playwright
+	$(BIN)/pytest -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIOME) check --write
+
+bench: .venv/installed-dev
+	sh tests/install_chromium.sh $(BIN)/playwright
+	$(BIN)/python -m benchmarks.viewer $(TRACE)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
