@@ -57,7 +57,7 @@ onClick("[data-export]", ({ dataset }) => {
   link.href = `/api/${dataset.profile}/export/${dataset.export}?${new URLSearchParams(scope)}`;
   link.download = "";
   link.click();
-  document.querySelector("#export .dropdown-toggle.show")?.click();
+  document.body.click(); // closes the menu
 });
 
 onClick("#export .dropdown-toggle", () => {

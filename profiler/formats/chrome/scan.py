@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -215,12 +216,12 @@ def _valid_end(buffer: str, at: int) -> tuple[int, bool]:
 
 def _damaged_end(buffer: str, at: int, is_last_buffer: bool) -> int:
     """Where an invalid event ends: before the next object that has a phase. 0 if unseen."""
-    end = 0
-    for boundary in _BOUNDARY.finditer(buffer, at):
-        if end and PHASE.search(buffer, end, boundary.start()):
-            return end
-        end = boundary.start() + 1
-    if end and PHASE.search(buffer, end):
-        return end
+    for boundary, following in pairwise(chain(_BOUNDARY.finditer(buffer, at), [None])):
+        assert boundary
+        end = _valid_end(buffer, boundary.end())[0] or (
+            following.start() if following else len(buffer)
+        )
+        if PHASE.search(buffer, boundary.end(), end):
+            return boundary.start() + 1
     list_ends = list(_LIST_END.finditer(buffer, at)) if is_last_buffer else []
     return list_ends[-1].end() if list_ends else 0

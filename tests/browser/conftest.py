@@ -1,0 +1,50 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests import traces
+from tests.browser.driver import Timeline
+
+APP = Path(__file__).parents[2] / "app.py"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Starts a command that serves, and opens its address. Errors and outside requests fail."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    servers, errors, requests = [], [], []
+    context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    context.on("weberror", lambda error: errors.append(str(error.error)))
+    context.on("request", lambda request: requests.append(request.url))
+
+    def visit(*words):
+        command = [sys.executable, APP, *words, "--no-browser", "--port", "0"]
+        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path))
+        page = context.new_page()
+        page.goto(next(line for line in servers[-1].stdout if line.startswith("http")))
+        return page
+
+    yield visit
+    context.close()
+    for server in servers:
+        server.terminate()
+        server.communicate()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(("http://127.0.0.1:", "data:"))] == []
+
+
+@pytest.fixture
+def timeline(visit, write):
+    return Timeline(visit("open", write(traces.kineto())))

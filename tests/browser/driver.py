@@ -1,0 +1,71 @@
+"""Works the timeline with the mouse and keys, by lane name and time."""
+
+import csv
+
+from playwright.sync_api import expect
+
+
+class Timeline:
+    def __init__(self, page):
+        self.page = page
+        self.drawn()
+
+    def drawn(self):
+        self.page.wait_for_selector("#timeline[aria-busy=false]")
+
+    @property
+    def view(self):
+        self.drawn()
+        return self.page.evaluate(
+            "[streamscope.timeline.view.start, streamscope.timeline.view.end]"
+        )
+
+    def label(self, lane):
+        return self.page.locator(".lane-label, .group-label").filter(
+            has=self.page.get_by_text(lane, exact=True)
+        )
+
+    def point(self, lane, ns, row=0):
+        start, end = self.view
+        canvas = self.page.locator("canvas.lanes").bounding_box()
+        x = canvas["x"] + (ns - start) / (end - start) * canvas["width"]
+        return x, self.label(lane).bounding_box()["y"] + 11 + 18 * row
+
+    def colour(self, lane, ns, row=0):
+        x, y = self.point(lane, ns, row)
+        script = """(canvas, [x, y]) => {
+            const {left, top} = canvas.getBoundingClientRect();
+            const pen = canvas.getContext("2d");
+            return [...pen.getImageData(Math.floor(x - left), y - top, 1, 1).data];
+        }"""
+        return "#{:02x}{:02x}{:02x}".format(
+            *self.page.locator("canvas.lanes").evaluate(script, [x, y - 7])
+        )
+
+    def click(self, lane, ns, row=0):
+        self.page.mouse.click(*self.point(lane, ns, row))
+
+    def drag(self, start, end, shift=False):
+        if shift:
+            self.page.keyboard.down("Shift")
+        self.page.mouse.move(*start)
+        self.page.mouse.down()
+        self.page.mouse.move(*end, steps=3)
+        self.page.mouse.up()
+        self.page.keyboard.up("Shift")
+
+    def press(self, *keys):
+        for key in keys:
+            self.drawn()
+            self.page.keyboard.press(key)
+        self.drawn()
+
+    def shows(self, name):
+        expect(self.page.locator("#slice-panel h2")).to_have_text(name)
+        self.drawn()
+
+    def downloaded_rows(self, selector):
+        with self.page.expect_download() as download:
+            self.page.click(selector)
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
