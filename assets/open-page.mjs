@@ -110,7 +110,7 @@ async function filesBelow(entry) {
   }
 }
 
-const openPath = (path, label = path) =>
+const openPath = (path, label = path.split("/").findLast(Boolean)) =>
   openAll([{ label, start: () => request("POST", "open", { query: { path } }) }]);
 
 onClick("[data-path]", ({ dataset }) => openPath(dataset.path, dataset.label));

@@ -34,7 +34,7 @@ export class Address {
   }
 
   #write() {
-    const { view, selection, by, signal } = this.timeline;
+    const { view, selection, by, signal, stack, marks } = this.timeline;
     if (signal.aborted || location.pathname !== this.path) return;
     const { range, slice } = selection;
     const rounded = (time) => Number(time.toFixed(view.span < 1000 ? 3 : 0));
@@ -44,6 +44,8 @@ export class Address {
       slice !== null && `slice=${slice}`,
       range && `range=${range.start},${range.end}`,
       range?.lanes && `lanes=${range.lanes.join(",")}`,
+      stack.pinned.size && `pins=${[...stack.pinned].join(",")}`,
+      ...marks.map(({ start, end }) => `mark=${start},${end}`),
     ];
     const hash = `#${parts.filter(Boolean).join("&")}`;
     if (hash !== location.hash)
@@ -60,6 +62,14 @@ export class Address {
     const slice = /^\d+$/.test(saved.get("slice")) ? Number(saved.get("slice")) : null;
     const isKnown = (key) => stack.groupOf(key) || stack.groups.some((group) => group.key === key);
     const lanes = saved.get("lanes")?.split(",").filter(isKnown);
+
+    stack.pinned = new Set(saved.get("pins")?.split(",").filter(isKnown));
+    this.timeline.marks = saved
+      .getAll("mark")
+      .map((text) => text.split(",").map(parseFloat))
+      .filter(([start, end]) => start <= end)
+      .map(([start, end]) => ({ start, end }));
+    this.timeline.rearrange();
 
     this.#isRestoring = true;
     view.restore(...(shown ?? firstView));

@@ -61,7 +61,7 @@ export function setActivity(rows, view, { start, step, data: { activity } }, pai
   }
 }
 
-function drawRow(pen, { view, stack, palette }, entry, row, { data, names }) {
+function drawRow(pen, { view, stack, palette, selection }, entry, row, { data, names }) {
   const y = stack.rowY(entry, row);
   const height = entry.rowHeight > 4 ? entry.rowHeight - 1 : Math.max(entry.rowHeight, 1);
   const scale = view.width / view.span;
@@ -79,7 +79,7 @@ function drawRow(pen, { view, stack, palette }, entry, row, { data, names }) {
         paint.name === "wait" ? 110 : FAINTEST + (((255 - FAINTEST) * data.filled[at]) >> 8);
       pixelRows.set(left, right, paint.pixel, data.matched[at] ? full : UNMATCHED);
     } else {
-      pen.globalAlpha = data.matched[at] ? 1 : UNMATCHED / 255;
+      pen.globalAlpha = data.matched[at] || selection.isLinked(data.id[at]) ? 1 : UNMATCHED / 255;
       const [from, to] = [Math.max(left, -2), Math.min(right, view.width + 2)];
       drawSlice(
         pen,
@@ -144,7 +144,7 @@ function drawCounter(pen, view, { lane, height }, y, { time, low, high, last }) 
   pen.fill(area);
   pen.globalAlpha = 1;
   pen.stroke(line);
-  const label = reading(lane.high, lane.unit);
+  const label = `max ${reading(lane.high, lane.unit)}`;
   box(pen, theme.surface, 2, y + 2, pen.measureText(label).width + 6, 14, 0.85);
   pen.fillStyle = theme.muted;
   pen.fillText(label, 5, y + 10);

@@ -49,7 +49,9 @@ function selecting(timeline, onLanes) {
       const end = Math.max(Math.round(Math.max(...times)), start + 1);
       // A drag along an open group's heading takes the group.
       const keys = lanes.length ? lanes : covered.map((entry) => entry.key);
-      selection.range = { start, end, lanes: onLanes && keys.length ? keys : null };
+      const filtered = stack.filter.trim() ? stack.entries.filter(({ lane }) => lane) : [];
+      const chosen = onLanes ? keys : filtered.map((entry) => entry.key);
+      selection.range = { start, end, lanes: chosen.length ? chosen : null };
       timeline.changed();
     },
     end() {

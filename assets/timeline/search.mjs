@@ -28,7 +28,11 @@ export class Search {
       this.#timer = setTimeout(() => this.step(0), TYPING_MS);
     };
     this.input.onkeydown = (event) => {
-      if (event.key === "Enter" && !event.isComposing) this.step(event.shiftKey ? -1 : 1);
+      if (event.key === "Enter" && !event.isComposing) {
+        this.step(event.shiftKey ? -1 : 1);
+        event.stopPropagation();
+        timeline.element.focus(); // where Enter goes on, and the other keys work too
+      }
       if (event.key !== "Escape") return;
       this.input.value = "";
       this.step(0);

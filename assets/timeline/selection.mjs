@@ -38,6 +38,10 @@ export class Selection {
     this.timeline.changed();
   }
 
+  isLinked(id) {
+    return this.arrows.some((ends) => ends.some((end) => end.id === id));
+  }
+
   /** The time that F fits and M marks. */
   get span() {
     return this.place ?? this.range;

@@ -6,7 +6,7 @@ const ROW_HEIGHT = 18;
 const LONE_ROW_HEIGHT = 22;
 const FOLDED_HEIGHT = 24;
 const PADDING = 2;
-const UNFOLDED_AT_MOST = 64; // rows
+const UNFOLDED_AT_MOST = { thread: 64, other: 64, stream: 6, pipe: 4, communication: 6 }; // rows
 
 export class Stack {
   groups = [];
@@ -17,11 +17,11 @@ export class Stack {
   scroll = 0;
   filter = "";
   #flipped = new Set(); // groups and lanes that are not open or shut as they began
-  #pinned = new Set();
+  pinned = new Set();
   #byKey = new Map();
 
-  isShut({ key, collapsed, rows }) {
-    return (collapsed ?? rows > UNFOLDED_AT_MOST) !== this.#flipped.has(key);
+  isShut({ key, collapsed, rows, role }) {
+    return (collapsed ?? rows > UNFOLDED_AT_MOST[role]) !== this.#flipped.has(key);
   }
 
   toggle({ key }) {
@@ -29,7 +29,7 @@ export class Stack {
   }
 
   togglePin({ key }) {
-    if (!this.#pinned.delete(key)) this.#pinned.add(key);
+    if (!this.pinned.delete(key)) this.pinned.add(key);
   }
 
   toggleAll() {
@@ -52,12 +52,11 @@ export class Stack {
     for (const group of this.groups) {
       const passes = ({ name }) =>
         words.some((word) => `${group.name} ${name}`.toLowerCase().includes(word));
-      const own = group.lanes.filter((lane) => !this.#pinned.has(lane.key));
+      const own = group.lanes.filter((lane) => !this.pinned.has(lane.key));
       const shown = words.length ? own.filter(passes) : own;
       const isOpen = words.length > 0 || !this.isShut(group);
       for (const lane of group.lanes) {
-        if (this.#pinned.has(lane.key))
-          pinned.push({ ...this.#entry(group, lane), isPinned: true });
+        if (this.pinned.has(lane.key)) pinned.push({ ...this.#entry(group, lane), isPinned: true });
       }
       if (words.length && !shown.length) continue;
       scrolling.push({ key: group.key, group, height: GROUP_HEIGHT, isOpen });

@@ -66,7 +66,7 @@ def of_slice(profile: Profile, id: int) -> Details:
 
 def of_instant(profile: Profile, id: int) -> Details:
     row = profile.instants.slice(id, 1).to_pylist()[0]
-    facts = {"Time": _exact(row["time_ns"])} | _place(profile, row)
+    facts = {"Time": _ns(row["time_ns"])} | _place(profile, row)
     raw = arguments.of_row(profile.arguments, row["arguments"])
     return Details(row["name"], "instant", facts, raw)
 
@@ -85,9 +85,12 @@ def _inputs(profile: Profile, operator: int) -> tuple[int, list[Input]]:
     return NONE, []
 
 
+def _ns(ns: float) -> str:
+    return (f"{ns:,.3f}".rstrip("0").rstrip(".") if isinstance(ns, float) else f"{ns:,}") + " ns"
+
+
 def _exact(ns: float) -> str:
-    digits = f"{ns:,.3f}".rstrip("0").rstrip(".") if isinstance(ns, float) else f"{ns:,}"
-    return f"{digits} ns" if abs(ns) < 1000 else f"{wording.duration(ns)} ({digits} ns)"
+    return _ns(ns) if abs(ns) < 1000 else f"{wording.duration(ns)} ({_ns(ns)})"
 
 
 def _times(profile: Profile, id: int, row: dict[str, Any], launch: int) -> dict[str, str]:
@@ -95,7 +98,7 @@ def _times(profile: Profile, id: int, row: dict[str, Any], launch: int) -> dict[
         return {"Start": "unknown", "Duration": _exact(row["duration_ns"])}
     prefix = "" if row["fine_start_ns"] is None else "fine_"
     start, length = row[f"{prefix}start_ns"], row[f"{prefix}duration_ns"]
-    facts = {"Duration": _exact(length), "Start": _exact(start), "End": _exact(start + length)}
+    facts = {"Duration": _exact(length), "Start": _ns(start), "End": _ns(start + length)}
     if inside := int(column(profile, "duration_ns")[column(profile, "parent") == id].sum()):
         facts["Self time"] = _exact(max(row["duration_ns"] - inside, 0))
     if NONE < launch < timed(profile):

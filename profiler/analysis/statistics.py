@@ -7,12 +7,22 @@ import pyarrow.compute as pc
 from profiler.analysis.selection import Selection
 from profiler.tables.columns import NONE, Array, coded, follow, nullable, numbers
 from profiler.tables.profile import Profile, column, exact_times, names, on_tracks, timed
-from profiler.tables.schemas import KINDS
+from profiler.tables.schemas import DEVICE_WORK, IN_KERNEL, KINDS, Kind
+
+SIDES = ["device", "waiting", "host"]
+_WAITING = (Kind.WAIT, Kind.CONTROL)
+_SIDE = np.array(
+    [0 if k in (*DEVICE_WORK, *IN_KERNEL) else 1 if k in _WAITING else 2 for k in Kind]
+)
 
 
 def counted_once(profile: Profile, ids: Array) -> Array:
-    """Leaves out slices on derived tracks, unless nothing else is selected."""
-    own = ids[~on_tracks(profile, lambda track: track.derived)[ids]]
+    """Leaves out slices on derived tracks, unless nothing else is selected.
+
+    Ascend's collectives stay: the streams hold them only as waits and small steps.
+    """
+    is_derived = on_tracks(profile, lambda track: track.derived)[ids]
+    own = ids[~is_derived | (column(profile, "kind")[ids] == Kind.COLLECTIVE)]
     return own if len(own) else ids
 
 
@@ -31,9 +41,10 @@ def _self_time(profile: Profile, ids: Array, lengths: Array) -> Array:
 
 
 def by_name(profile: Profile, selection: Selection) -> pa.Table:
-    """Calls and time of each name, trimmed to the selection's range; most self time first.
+    """Calls and time of each name, trimmed to the selection's range.
 
-    Self time leaves out the slices nested inside, so the shares add up to one.
+    Device work comes first, then waiting, then the host; each by self time, which leaves out
+    the slices nested inside. The three run at once, so each has shares of its own.
     """
     ids = counted_once(profile, selection.ids)
     lengths = _trimmed(profile, ids, selection)
@@ -51,8 +62,12 @@ def by_name(profile: Profile, selection: Selection) -> pa.Table:
     sums = [("ns", "count"), ("ns", "sum"), ("ns", "mean"), ("ns", "min"), ("ns", "max")]
     sums += [("self", "sum"), ("bytes", "sum"), ("id", "first")]
     found = rows.group_by(["name", "kind"], use_threads=False).aggregate(sums)
-    found = found.sort_by([("self_sum", "descending"), ("id_first", "ascending")])
-    own = numbers(found["self_sum"])
+    found = found.append_column("side", pa.array(_SIDE[numbers(found["kind"])]))
+    found = found.sort_by(
+        [("side", "ascending"), ("self_sum", "descending"), ("id_first", "ascending")]
+    )
+    own, side = numbers(found["self_sum"]), numbers(found["side"])
+    of_side = np.bincount(side, own)[side]
     times = {
         "total": "ns_sum",
         "self": "self_sum",
@@ -64,9 +79,10 @@ def by_name(profile: Profile, selection: Selection) -> pa.Table:
         {
             "name": names(profile).take(found["name"]),
             "kind": coded(numbers(found["kind"]), KINDS).cast(pa.string()),
+            "side": coded(side, SIDES).cast(pa.string()),
             "calls": found["ns_count"],
             **{f"{name}_ns": _rounded(found[source]) for name, source in times.items()},
-            "share": own / (own.sum() or 1),
+            "share": own / np.where(of_side > 0, of_side, 1),
             "bytes": found["bytes_sum"],
             "longest": found["id_first"],
         }

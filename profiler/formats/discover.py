@@ -1,23 +1,20 @@
 """Finds the traces that a path stands for, or says why there are none."""
 
+import json
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome.scan import LIST_START, PHASE
-from profiler.formats.producers.pipes import CORE_FOLDER
+from profiler.formats.repeats import Trace, without_repeats
 from profiler.formats.text import CHUNK, Text
 from profiler.formats.troubles import Troubles
 from profiler.tables import saved
 from profiler.wording import natural_key
 
-Trace = list[Path]  # one trace, which its producer may have split over several files
-
 MOST_FILES = 200_000
 _TRACE_NAME = re.compile(r".*\.(jsonl?|chrome_trace|trace)(\.gz|\.xz)?", re.I)
-_MSPROF = re.compile(r"msprof_(?:slice_(?P<part>\d+)_)?(?P<time>\d+)(?:_slice_\d+)?\.json.*")
 
 _ASCEND_TEXT = (
     "Export it as text with `msprof --export=on --output=PROF_FOLDER`, or for torch_npu with "
@@ -80,6 +77,8 @@ def _why_not(file: Path, head: str) -> str:
         return f"is {advice}"
     if not head:
         return "is empty."
+    if head.startswith(("{", "[")) and not _is_other_json(head):
+        return "is not valid JSON, and ends before any trace event."
     if head.startswith(("{", "[")):
         return "is JSON, but not a trace: it has no `traceEvents` and no events with a `ph`."
     return f"is not a trace: it starts with {head[:24]!r}, where JSON was expected."
@@ -87,66 +86,52 @@ def _why_not(file: Path, head: str) -> str:
 
 def _in_folder(folder: Path, troubles: Troubles) -> list[Trace]:
     files = _files_below(folder)
-    found = []
-    for file in files:
+    found, failures = [], []
+    for file in filter(lambda file: _TRACE_NAME.fullmatch(file.name), files):
         try:
-            if _TRACE_NAME.fullmatch(file.name) and _is_trace(_head(file)):
+            if _is_trace(head := _head(file)):
                 found.append(file)
+            elif not _is_other_json(head):
+                raise StreamscopeError(f"{file} {_why_not(file, head)}")
         except StreamscopeError as error:
-            troubles.warn(f"Left out: {error}")
+            failures.append(str(error))
+    # A capture is a folder just below this one; it may hold a database beside its trace.
+    with_text = {file.relative_to(folder).parts[0] for file in found}
+    without = {
+        top: f"{folder / top} holds no trace, only {advice}"
+        for file in reversed(files)
+        if (top := file.relative_to(folder).parts[0]) not in with_text
+        and file.parent != folder
+        and (advice := _advice(file.name))
+    }
     if found:
-        return _joined(_without_repeats(found), troubles)
-    if unreadable := troubles.notices():
-        raise StreamscopeError(unreadable[0].message.removeprefix("Left out: "))
+        for failure in (*failures, *without.values()):
+            troubles.warn(f"Left out: {failure}")
+        return without_repeats(found, troubles)
     for file in files:
         if advice := _advice(file.name):
-            raise StreamscopeError(f"{folder} holds no trace, only {advice}")
-    raise StreamscopeError(f"{folder} holds no trace: no JSON file in it has trace events.")
+            failures.append(f"{folder} holds no trace, only {advice}")
+    failures.append(f"{folder} holds no trace: no JSON file in it has trace events.")
+    raise StreamscopeError(failures[0])
+
+
+def _is_other_json(head: str) -> bool:
+    """A whole document that is no trace, such as a configuration."""
+    try:
+        json.JSONDecoder().raw_decode(head)
+    except (ValueError, RecursionError):
+        return len(head) >= CHUNK // 16 and head.startswith(("{", "["))  # only its start was read
+    return True
 
 
 def _files_below(folder: Path) -> list[Path]:
     files: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        if not saved.is_saved(Path(parent)):
+        if saved.is_saved(Path(parent)):
+            folders.clear()
+        else:
             files += (Path(parent, name) for name in names if not name.startswith("."))
         if len(files) > MOST_FILES:
             raise StreamscopeError(f"{folder} holds too many files. Choose the capture's folder.")
     return sorted(filter(Path.is_file, files), key=lambda file: natural_key(str(file)))
-
-
-def _without_repeats(files: list[Path]) -> list[Path]:
-    """Vendors write the same events twice: per layer or per core, and merged."""
-    torch_npu = {file.parent.parent for file in files if file.name.startswith("trace_view.json")}
-    msprof = {file.parent for file in files if _MSPROF.fullmatch(file.name)}
-    listed = set(files)
-
-    def is_repeat(file: Path) -> bool:
-        if any(up.name.startswith("PROF_") and up.parent in torch_npu for up in file.parents):
-            return True
-        if file.parent in msprof and not _MSPROF.fullmatch(file.name):
-            return True
-        if CORE_FOLDER.fullmatch(file.parent.name):
-            return file.parent.parent / "trace.json" in listed
-        return file.suffix in (".gz", ".xz") and file.with_suffix("") in listed
-
-    return [file for file in files if not is_repeat(file)]
-
-
-def _joined(files: list[Path], troubles: Troubles) -> list[Trace]:
-    """msprof splits a large export into slices, and keeps earlier exports beside the latest."""
-    traces: list[Trace] = []
-    exports: dict[Path, dict[str, list[tuple[str, Path]]]] = defaultdict(lambda: defaultdict(list))
-    for file in files:
-        if name := _MSPROF.fullmatch(file.name):
-            exports[file.parent][name["part"] or file.name.partition("_slice_")[2]].append(
-                (name["time"], file)
-            )
-        else:
-            traces.append([file])
-    for folder, parts in exports.items():
-        wanted = [part for part in parts if part] or [""]
-        traces.append([max(parts[part])[1] for part in wanted])
-        if sum(map(len, parts.values())) > len(wanted):
-            troubles.inform(f"{folder.name} holds several exports; the latest was read.")
-    return sorted(traces, key=lambda trace: natural_key(str(trace[0])))

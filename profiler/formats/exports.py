@@ -1,7 +1,8 @@
 """Every export, as a stream of bytes: the same for a file and for a download."""
 
+import gzip
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -131,7 +132,7 @@ def check_file_target(target: Path, overwrite: bool) -> None:
         raise StreamscopeError(f"{target} exists. Use --force-overwrite to replace it.")
 
 
-def write_file(parts: Iterator[bytes], target: Path) -> None:
+def write_file(parts: Iterable[bytes], target: Path) -> None:
     """Writes a file whole or not at all."""
     try:
         if target.exists() and not target.is_file():  # a pipe or /dev/stdout cannot be replaced
@@ -139,12 +140,24 @@ def write_file(parts: Iterator[bytes], target: Path) -> None:
                 file.writelines(parts)
             return
         with staging(target.resolve().parent) as work:
-            with (work / "export").open("wb") as file:
+            opener = gzip.open if target.suffix.lower() == ".gz" else open
+            with opener(work / "export", "wb") as file:
                 file.writelines(parts)
             (work / "export").replace(target.resolve())
     except OSError as error:
         raise StreamscopeError(f"{target} cannot be written: {error.strerror}.") from error
 
 
-def export(profile: Profile, format: str, target: Path) -> None:
-    write_file(FORMATS[format].stream(profile, everything(profile)), target)
+def format_for(target: Path, asked: str | None) -> Format:
+    """The format that was asked for, or else the one that the file's ending suggests."""
+    if asked is None:
+        name = target.name.lower().removesuffix(".gz").replace(".json", ".trace.json")
+        fitting = [each for each in FORMATS.values() if name.endswith(each.suffix)]
+        return fitting[-1] if fitting else FORMATS["flat-csv"]
+    if asked.lower() not in FORMATS:
+        raise StreamscopeError(f"There is no format {asked!r}. Choose from {', '.join(FORMATS)}.")
+    return FORMATS[asked.lower()]
+
+
+def whole(profile: Profile, format: Format) -> Iterator[bytes]:
+    return format.stream(profile, everything(profile))

@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome.reader import read_trace
-from profiler.formats.discover import Trace, find_traces
+from profiler.formats.discover import find_traces
+from profiler.formats.producers.ascend import rank_of
+from profiler.formats.repeats import Trace
 from profiler.formats.text import Progress
 from profiler.formats.together import together
 from profiler.formats.troubles import Troubles
@@ -50,7 +52,8 @@ def open_paths(
         found = [trace for path in paths for trace in find_traces(path, troubles)]
         traces = list({trace[0].resolve(): trace for trace in found}.values())
         files = [file for trace in traces for file in trace]
-        key = cache.key(files, _reader_version(), *sources, repr(troubles))
+        ranks = [rank_of(file.absolute()) for file in files]
+        key = cache.key(files, _reader_version(), *sources, repr((troubles, ranks)))
         total = sum(file.stat().st_size for file in files)
     except OSError as error:
         message = f"{error.filename or paths[0]} cannot be read: {error.strerror}."

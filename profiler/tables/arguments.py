@@ -1,5 +1,6 @@
 """Arguments stay JSON text on disk until someone asks for them."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
@@ -75,7 +76,12 @@ def texts(arguments: pa.Table, rows: Array) -> pa.Array:
 def decoded(arguments: pa.Table, rows: Array) -> Iterator[dict[str, Any]]:
     """The arguments of rows that ascend, a batch in memory at a time."""
     for part in _by_batch(arguments, rows):
-        yield from _OBJECTS.decode(_as_list(part))
+        try:
+            yield from _OBJECTS.decode(_as_list(part))
+        except msgspec.ValidationError:  # an integer of thousands of digits
+            yield from json.loads(
+                _as_list(part), parse_int=lambda n: (int if len(n) < 99 else str)(n)
+            )
 
 
 # With a hook, a number beyond float's range becomes infinity instead of an error.

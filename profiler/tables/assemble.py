@@ -25,6 +25,7 @@ from profiler.tables.packing import nearest_ancestor, pack
 from profiler.tables.profile import Metadata, Profile, linked_from, records, tables
 from profiler.tables.schemas import (
     DEVICE_WORK,
+    IN_KERNEL,
     LAUNCH,
     OPERATOR,
     SCHEMAS,
@@ -85,7 +86,7 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
         order[low:high] = ids[np.argsort(depth[ids], kind="stable")]
 
     # A kernel that runs within another's time is not part of it.
-    independent = (*DEVICE_WORK, Kind.INSTRUCTION, Kind.WAIT, Kind.CONTROL)
+    independent = (*DEVICE_WORK, *IN_KERNEL, Kind.WAIT, Kind.CONTROL)
     kind = numbers(slices["kind"])
     parent[np.isin(kind, independent) & np.isin(kind[parent], independent)] = NONE
 

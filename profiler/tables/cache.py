@@ -38,9 +38,11 @@ def find(entry: str) -> Profile | None:
         return None
     try:
         profile = saved.read(path)
-    except (StreamscopeError, OSError):
+    except (StreamscopeError, FileNotFoundError):
         shutil.rmtree(path, ignore_errors=True)
         return None
+    except OSError as error:
+        raise StreamscopeError(f"The cache in {folder()} cannot be read: {error}.") from error
     with suppress(OSError):
         os.utime(path)  # the least recently used entries go first
     return profile

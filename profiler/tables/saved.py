@@ -1,5 +1,6 @@
 """A saved profile: a folder of Arrow IPC files and a manifest."""
 
+import errno
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,8 @@ def read(folder: Path) -> Profile:
         try:
             found[name] = table(name, mapped(files) if files else None)
         except (OSError, pa.ArrowException) as error:
+            if getattr(error, "errno", None) not in (None, errno.ENOENT):
+                raise  # no fault of the profile's: too many open files, say
             message = f"{folder} is damaged: its {name} table cannot be read ({error})."
             raise StreamscopeError(message) from error
     return Profile(manifest.metadata, **found)

@@ -25,6 +25,8 @@ class Kind(IntEnum):
     RANGE = 10
     INSTRUCTION = 11
     ASYNC = 12
+    BLOCK = 13
+    MOVE = 14
 
 
 class Direction(IntEnum):
@@ -41,6 +43,7 @@ DIRECTIONS = ["unknown", *(direction.name for direction in Direction if directio
 
 STREAM_WORK = (Kind.KERNEL, Kind.COPY, Kind.FILL)
 DEVICE_WORK = (*STREAM_WORK, Kind.COLLECTIVE)
+IN_KERNEL = (Kind.INSTRUCTION, Kind.BLOCK, Kind.MOVE)
 
 # Link kinds with a meaning of their own. Any other kind is the category of a flow.
 LAUNCH = "launch"

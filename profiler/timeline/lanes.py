@@ -1,9 +1,11 @@
 """The lanes of the timeline, in groups.
 
 A lane's key is `t<track>`, or `e<group>.<engine>` when a device is shown by engine. A group's
-key, `g<group>`, stands for its activity strip and for all its lanes.
+key, `g<group>`, stands for its activity strip and for all its lanes. `o<paint>` is a line of the
+overview. Keys come from the address, which people edit: `checked` refuses the wrong ones.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -29,7 +31,12 @@ from profiler.tables.schemas import DEVICE_WORK, Direction, Kind
 from profiler.wording import counted
 
 _ROLE_ORDER = {"stream": 0, "pipe": 0, "communication": 1, "thread": 2, "other": 3, "counter": 4}
-_MAIN_ROLES = {"stream", "pipe", "thread"}  # groups with none of these begin collapsed
+_MAIN_ROLES = {
+    "stream",
+    "pipe",
+    "communication",
+    "thread",
+}  # groups with none of these begin collapsed
 _STRIPS = {"stream": "kernel0", "pipe": "kernel0", "communication": "communication"}
 ENGINES = (
     "Kernels", "Communication kernels", "H2D", "D2H", "D2D", "P2P", "H2H",
@@ -94,16 +101,21 @@ def _by_engine(profile: Profile, group: int) -> dict[int, Array]:
     return {number: ids[engine == number] for number in np.unique(engine).tolist()}
 
 
+def checked(profile: Profile, key: str) -> str:
+    found = re.fullmatch(r"([tge])([0-9]{1,9})(?:\.([0-9]{1,2}))?", key)
+    if found and int(found[2]) < len(profile.tracks if found[1] == "t" else groups(profile)):
+        is_engine = found[3] and int(found[3]) in _by_engine(profile, int(found[2]))
+        if is_engine if found[1] == "e" else not found[3]:
+            return key
+    raise StreamscopeError(f"This profile has no lane {key!r}.")
+
+
 def members(profile: Profile, key: str) -> tuple[list[int], Array]:
     """The tracks and the slices that a lane or group stands for."""
-    try:
-        if key[0] == "e":
-            group, engine = map(int, key[1:].split("."))
-            return [], _by_engine(profile, group)[engine]
-        number = int(key[1:])
-        own = groups(profile)[number] if key[0] == "g" else [range(len(profile.tracks))[number]]
-    except (LookupError, ValueError) as error:  # keys come from the address, which people edit
-        raise StreamscopeError(f"This profile has no lane {key!r}.") from error
+    if checked(profile, key)[0] == "e":
+        group, engine = map(int, key[1:].split("."))
+        return [], _by_engine(profile, group)[engine]
+    own = groups(profile)[int(key[1:])] if key[0] == "g" else [int(key[1:])]
     return own, slices_on(profile, own)
 
 

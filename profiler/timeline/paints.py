@@ -26,6 +26,7 @@ _PLAIN = {
     Kind.CONTROL: "control",
     Kind.CALL: "call",
     Kind.RANGE: "range",
+    Kind.MOVE: "move",
 }
 PAINTS = [
     *(f"{family}{shade}" for family, count in SHADES.items() for shade in range(count)),
@@ -34,7 +35,7 @@ PAINTS = [
     *_PLAIN.values(),
     "instant",
 ]
-_FAMILIES = {Kind.KERNEL: "kernel", Kind.PYTHON: "python"}
+_FAMILIES = {Kind.KERNEL: "kernel", Kind.BLOCK: "kernel", Kind.PYTHON: "python"}
 _FIRST = np.array([PAINTS.index(_PLAIN.get(k) or f"{_FAMILIES.get(k, 'host')}0") for k in Kind])
 _COUNT = np.array([1 if k in _PLAIN else SHADES[_FAMILIES.get(k, "host")] for k in Kind])
 
@@ -75,6 +76,6 @@ def paints(profile: Profile, ids: Array, shades: Array) -> Array:
 
 def in_use(profile: Profile) -> list[str]:
     """The paints of the profile's device work, for a legend."""
-    ids = of_kind(profile, *DEVICE_WORK, Kind.INSTRUCTION, Kind.WAIT)
+    ids = of_kind(profile, *DEVICE_WORK, Kind.INSTRUCTION, Kind.WAIT, Kind.CONTROL, Kind.MOVE)
     found = [PAINTS[paint] for paint in np.unique(paints(profile, ids, np.zeros_like(ids)))]
     return [paint for paint in found if not paint.startswith("host")]

@@ -21,14 +21,15 @@ from profiler.tables.profile import (
     timed,
     tracks,
 )
-from profiler.tables.schemas import DEVICE_WORK, Direction, Kind
+from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, IN_KERNEL, Direction, Kind
 from profiler.timeline import lanes, search
 from profiler.timeline.lanes import Row
 from profiler.timeline.paints import PAINTS, paints, shade_of
 from profiler.wording import short_name
 
 MOST_BUCKETS = 16_384
-_WORK = (*DEVICE_WORK, Kind.INSTRUCTION)
+_WORK = (*DEVICE_WORK, *IN_KERNEL)
+_OVERVIEW = [f"o{line}" for line in ("kernel", "communication", "host", *DIRECTIONS)]
 
 
 def window(
@@ -40,6 +41,8 @@ def window(
     found: dict[str, Any] = {}
     labels: dict[str, int] = {}
     for key in keys:
+        if key not in _OVERVIEW:
+            lanes.checked(profile, key)
         if key[0] in "go":
             found[key] = {"activity": _activity(_strip(profile, key), edges)}
         elif key[0] == "t" and tracks(profile)[int(key[1:])].role == "counter":

@@ -115,3 +115,29 @@ def test_mutated_traces_open_or_are_refused(load, trace, chance):
     else:
         assert summary(profile)["slices"] <= text.count('"ph"')
         assert lanes.layout(profile, by_engine=True)["extent"][1] >= 0
+
+
+@pytest.mark.parametrize("torn", ['{"ph":"X","name":"a","ts":1,', '{"ph":"X","name":"a","dur":4'])
+@pytest.mark.parametrize("layout", ["[{},\n{}\n{}]", "{}\n{}\n{}\n"])
+def test_a_torn_event_does_not_take_the_next_with_it(load, torn, layout):
+    profile = load(layout.format(json.dumps(span("z", 0, 1)), torn, json.dumps(span("b", 5, 9))))
+    assert [(row["name"], row["duration_ns"]) for row in rows(profile)] == [
+        ("z", 1000),
+        ("b", 9000),
+    ]
+    assert "too damaged" in warnings(profile)
+
+
+def test_an_event_without_a_phase_is_reported(load):
+    profile = load([span("a", 0, 1), {"name": "b", "ts": 1, "dur": 1}, {}])
+    assert "1 event is without a phase" in warnings(profile)
+
+
+def test_a_phase_in_trailing_metadata_is_no_damage(load):
+    profile = load({"traceEvents": [span("a", 0, 1)], "notes": {"ph": 7}})
+    assert (len(profile.slices), warnings(profile)) == (1, "")
+
+
+def test_a_counter_value_of_thousands_of_digits_is_left_out(load):
+    counter = '{"ph":"C","name":"c","ts":1,"args":{"a":1,"b":%s}}' % ("9" * 5000)
+    assert load(f"[{counter}]").counters["value"].to_pylist() == [1]

@@ -7,11 +7,15 @@ import pytest
 
 import streamscope
 from profiler.analysis.selection import between
-from profiler.formats.exports import FORMATS, export
+from profiler.formats.exports import FORMATS, whole, write_file
 from streamscope import summary
 from tests import traces
 from tests.reading import links, names, rows
 from tests.traces import span
+
+
+def export(profile, format, target):
+    write_file(whole(profile, FORMATS[format]), target)
 
 
 @pytest.fixture

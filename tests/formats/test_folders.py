@@ -81,3 +81,47 @@ def test_a_capture_without_text_says_how_to_export_it(write, tmp_path, name):
     write(b"\0\1", name)
     with pytest.raises(StreamscopeError, match="msprof --export=on"):
         streamscope.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("rank1.json", ""),
+        ("rank1.json", '{"schemaVersion": 1, "devi'),
+        ("rank1.json", "\0" * 64),
+        ("rank1/ascend_pytorch_profiler_1.db", "SQLite format 3"),
+    ],
+)
+def test_a_dead_rank_is_named(write, tmp_path, name, content):
+    write(traces.kineto(), "rank0.json")
+    write(content, name)
+    assert "rank1" in warnings(streamscope.load(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (["slice_0_20240101", "slice_1_20240102"], ["20250101"]),
+        (["20240101"], ["slice_0_20250101"]),
+        (["slice_0_20240101", "slice_1_20240102"], ["slice_0_20250101"]),
+    ],
+)
+def test_no_part_of_an_older_export_is_read(write, tmp_path, old, new):
+    for name in old:
+        write([traces.span("old", 1, 1)], f"msprof_{name}.json")
+    for name in new:
+        write([traces.span("new", 1, 1)], f"msprof_{name}.json")
+    assert streamscope.load(tmp_path).slices["name"].to_pylist() == ["new"]
+
+
+def test_another_trace_beside_msprof_is_read(write, tmp_path):
+    write(traces.ascend(), "msprof_20260101.json")
+    write([traces.span("other", 1, 1)], "rank1.pt.trace.json")
+    assert "other" in streamscope.load(tmp_path).slices["name"].to_pylist()
+
+
+def test_an_export_beside_its_source_is_not_counted_again(write, command, tmp_path):
+    write(traces.kineto(), "job/trace.json")
+    command("export", "job", "-o", "job/again.json.gz")
+    assert (tmp_path / "job/again.json.gz").read_bytes().startswith(b"\x1f\x8b")
+    assert len(kernels(streamscope.load(tmp_path / "job"))) == 1

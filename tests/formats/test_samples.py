@@ -5,7 +5,7 @@ import json
 import pytest
 
 import streamscope
-from profiler.formats.exports import export
+from profiler.formats.exports import FORMATS, whole, write_file
 from streamscope import summary
 from tests.reading import warnings
 
@@ -21,5 +21,5 @@ def test_recorded_traces(samples, folder, tmp_path):
         keys = [key for key in ("slices", "kernels", "kernel_ns", "streams") if key in want]
         assert [found[key] for key in keys] == [want[key] for key in keys], name
         assert warnings(profile) or not want.get("must_warn"), name
-        export(profile, "trace", tmp_path / "again.json")
+        write_file(whole(profile, FORMATS["trace"]), tmp_path / "again.json")
         assert summary(streamscope.load(tmp_path / "again.json")) == found, name

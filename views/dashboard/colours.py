@@ -27,6 +27,7 @@ COLOURS = {
     "mte3": "#cc79a7",
     "fixpipe": "#d55e00",
     "fill": "#7c8f3a",
+    "move": "#56b4e9",
     "communication": "#7b4fb3",
     "wait": "#9aa3ad",
     "control": "#7f8894",
@@ -40,6 +41,7 @@ _LEGEND = {
     "fill": "Fill",
     "communication": "Communication",
     "wait": "Wait",
+    "move": "In-kernel move",
 }
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 import dash_ag_grid as dag
+import pyarrow as pa
 from dash.development.base_component import Component
 
 PAGE = 200
@@ -23,12 +24,12 @@ class Request(NamedTuple):
     descending: bool
 
 
-def grid(id: str, columns: list[Column], sort_by: str, descending: bool) -> Component:
+def grid(id: str, columns: list[Column], sort_by: str = "") -> Component:
     """Each row needs an `id`, which comes back in `cellClicked`."""
     definitions = [_definition(column) for column in columns]
     for definition in definitions:
         if definition["field"] == sort_by:
-            definition["initialSort"] = "desc" if descending else "asc"
+            definition["initialSort"] = "asc"
     options = {
         "cacheBlockSize": PAGE,
         "maxBlocksInCache": 20,
@@ -56,7 +57,7 @@ def _definition(column: Column) -> dict[str, Any]:
         "width": column.width,
     }
     if column.style == "name":
-        return found | {"flex": 1, "minWidth": 180, "tooltipField": "whole_name"}
+        return found | {"flex": 1, "minWidth": 260, "tooltipField": "whole_name"}
     if column.style == "text":
         return found | {"tooltipField": column.field, "sortingOrder": ["asc", "desc"]}
     # The formatters are those of assets/format.mjs.
@@ -68,10 +69,15 @@ def _definition(column: Column) -> dict[str, Any]:
     }
 
 
-def requested(asked: dict[str, Any], columns: list[Column], default: str) -> Request:
+def requested(asked: dict[str, Any], columns: list[Column], default: str = "") -> Request:
     fields = [column.field for column in columns]
     sorts = [sort for sort in asked.get("sortModel") or [] if sort["colId"] in fields]
     rows = slice(asked["startRow"], min(asked["endRow"], asked["startRow"] + PAGE))
     if not sorts:
         return Request(rows, default, False)
     return Request(rows, sorts[0]["colId"], sorts[0]["sort"] == "desc")
+
+
+def in_order(table: pa.Table, page: Request) -> pa.Table:
+    order = "descending" if page.descending else "ascending"
+    return table.sort_by([(page.sort_by, order)]) if page.sort_by else table

@@ -1,6 +1,7 @@
 """The profiles that are open. What each tab shows of them is in its address, not here."""
 
 import re
+from functools import lru_cache
 from typing import cast
 
 from flask import current_app
@@ -15,6 +16,7 @@ from views.dashboard import recent
 class Workspace:
     def __init__(self) -> None:
         self.profiles: dict[str, Profile] = {}
+        self._closed = lru_cache(maxsize=2)(cache.find)
 
     def add(self, opened: Opened) -> None:
         self.profiles.setdefault(opened.key, opened.profile)
@@ -27,10 +29,10 @@ class Workspace:
         """Falls back on the cache, so a tab outlives another tab's closing of its profile."""
         found = self.profiles.get(key)
         if found is None and re.fullmatch(r"[0-9a-f]+", key):
-            found = cache.find(key)
+            found = self._closed(key)
         if found is None:
             raise StreamscopeError("This profile is no longer open. Open its file again.")
-        return self.profiles.setdefault(key, found)
+        return found
 
 
 def workspace() -> Workspace:

@@ -4,7 +4,7 @@ import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -78,18 +78,22 @@ def summarise(
 @cli.command("export")
 def export(
     paths: Paths,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, or -.")],
     format: Annotated[
-        Literal["flat-csv", "tree-csv", "summary-csv", "trace", "parquet"],
-        typer.Option(case_sensitive=False),
-    ] = "flat-csv",
+        str | None,
+        typer.Option(metavar="|".join(exports.FORMATS), help="Default: by the file's ending."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write every slice as CSV, a Chrome trace or Parquet."""
     if output.resolve() in [path.resolve() for path in paths]:
         raise StreamscopeError(f"{output} is the input. Choose another name for the export.")
+    chosen = exports.format_for(output, format)
+    if str(output) == "-":
+        sys.stdout.buffer.writelines(exports.whole(opened(paths).profile, chosen))
+        return
     exports.check_file_target(output, overwrite)
-    exports.export(opened(paths).profile, format, output)
+    exports.write_file(exports.whole(opened(paths).profile, chosen), output)
     say(f"Wrote {output}.")
 
 

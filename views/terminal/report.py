@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from profiler import wording
+from profiler.analysis.intervals import busy
 from profiler.analysis.selection import Selection
 from profiler.analysis.statistics import by_name
 from profiler.analysis.summary import summary
@@ -32,8 +33,12 @@ def print_summary(profile: Profile) -> None:
             counted(figures["streams"], "stream"),
         )
         facts["Kernels"] = f"{kernels} on {streams}, {duration(figures['kernel_ns'])} in all"
-        busy = figures["device_busy_ns"]
-        facts["Device busy"] = f"{duration(busy)} of {duration(span)} ({busy / span:.1%})"
+        used = figures["device_busy_ns"]
+        facts["Device busy"] = f"{duration(used)} of {duration(span)} ({used / span:.1%})"
+    if len(collectives := of_kind(profile, Kind.COLLECTIVE)):
+        facts["Collectives"] = (
+            f"{len(collectives):,}, for {duration(busy(profile, collectives).total)}"
+        )
     if (peak := figures["device_peak_allocated_bytes"]) is not None:
         facts["Peak memory"] = f"{size(peak)} allocated"
     for label, fact in (facts | about.facts).items():

@@ -34,9 +34,18 @@ class Header:
 
 
 def matches(events: Events) -> bool:
-    """False too once another tool has added slices, which only the generic reader can take."""
-    unmarked = events.phase.among(*"XBEiC") & events.exported.among("")
-    return "streamscope" in events.header and not unmarked.any()
+    return "streamscope" in events.header
+
+
+def is_intact(events: Events) -> bool:
+    """False once another tool has added events, which only the generic reader can take."""
+    added = np.flatnonzero(events.phase.among(*"XBEiC") & events.exported.among(""))
+    message = (
+        "{n} new since Streamscope exported this trace, so it is read as a plain trace: "
+        "kernels and copies are shown, but not counted as such."
+    )
+    events.troubles.about(added, "warning", message)
+    return not len(added)
 
 
 def read(events: Events) -> Profile:
@@ -73,8 +82,8 @@ def _slices(events: Events) -> tuple[pa.Table, Array]:
     )
     columns = _named(events, rows) | {
         "track": track,
-        "start_ns": nullable(start),
-        "duration_ns": length,
+        "start_ns": nullable(np.where(start == NONE, NONE, _edited(start, events.ts, rows))),
+        "duration_ns": _edited(length, events.dur, rows),
         "kind": coded(kind, KINDS),
         "direction": coded(direction, DIRECTIONS),
         "bytes": nullable(size),
@@ -85,6 +94,12 @@ def _slices(events: Events) -> tuple[pa.Table, Array]:
         columns["fine_start_ns"] = pa.array(times.fine(events.ts, 1000)[rows], mask=start == NONE)
         columns["fine_duration_ns"] = times.fine(events.dur, 1000)[rows]
     return table("slices", columns), ids
+
+
+def _edited(exported: Array, stated: times.Decimals, rows: Array) -> Array:
+    """The event's own time, if it differs from the exported one by more than rounding."""
+    ns = times.nanoseconds(stated, 1000)[rows].clip(min=0)
+    return np.where(np.abs(ns - exported) > 1, ns, exported)
 
 
 def _links(events: Events, old_ids: Array) -> pa.Table:

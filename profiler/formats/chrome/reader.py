@@ -13,7 +13,7 @@ from profiler.formats.chrome.events import read_events
 from profiler.formats.chrome.flows import flow_links
 from profiler.formats.chrome.tables import instant_table, slice_table
 from profiler.formats.chrome.times import MISSING
-from profiler.formats.producers import recognise
+from profiler.formats.producers import GENERIC, recognise
 from profiler.formats.text import Progress
 from profiler.tables.arguments import ArgumentStore
 from profiler.tables.assemble import assemble
@@ -25,14 +25,16 @@ from profiler.wording import natural_key
 
 def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) -> Profile:
     events = read_events(files, store, progress)
-    if exported.matches(events):
+    if exported.matches(events) and exported.is_intact(events):
         return exported.read(events)
-    producer = recognise(events)
+    producer = GENERIC if exported.matches(events) else recognise(events)
     draft = make_draft(events, producer.unit_ns)
     producer.describe(draft)
     move_async_spans(draft)
     unknown = np.flatnonzero(~events.phase.among("", *"XBEiIRCstfbenSTpFM"))
     events.troubles.about(unknown, "info", "{n} of a phase that has no place on a timeline.")
+    nameless = np.flatnonzero(events.phase.among("") & (events.ts.whole != MISSING))
+    events.troubles.about(nameless, "warning", "{n} without a phase (`ph`): left out.")
 
     slices = slice_table(draft)
     if np.any(draft.kind == Kind.INSTRUCTION):

@@ -48,6 +48,7 @@ _UNDECODABLE = (msgspec.DecodeError, RecursionError)
 LIST_START = re.compile(r'"traceEvents"\s*:\s*\[')
 PHASE = re.compile(r'"ph"\s*:')
 _EVENT_START = rf'\{{\s*"(?:{EVENT_KEYS})"\s*:'
+_START = re.compile(_EVENT_START)
 _BOUNDARY = re.compile(rf"\}}\s*,?\s*(?={_EVENT_START})")
 _LIST_END = re.compile(r'\}(?=\s*,?\s*\]\s*(?:\Z|\}\s*\Z|,\s*"))')
 _SEPARATORS = re.compile(r"[\s,]*")
@@ -171,7 +172,9 @@ class Scan:
         if not end:
             return None
         position = self.count + len(events) + 1
-        event = _EVENT.decode(repaired_event(buffer[at:end]))
+        damaged = buffer[at:end].rstrip(", \t\r\n")
+        # An event that was torn off may end within a number, so nothing in it can be trusted.
+        event = _EVENT.decode(repaired_event(damaged)) if damaged.endswith("}") else Event()
         if len(event.ph):
             events.append(event)
         self.troubles.warn(REPAIRED if len(event.ph) else UNREADABLE, position=position)
@@ -192,7 +195,16 @@ def _ends_list(buffer: str, at: int) -> bool:
     phase = PHASE.search(buffer, at)
     if not phase or buffer[at + 1 : phase.start()].lstrip().startswith("["):
         return True
+    if _is_rest_of_document(buffer[at + 1 :]):
+        return True
     return LIST_START.search(buffer, at, phase.start()) is not None
+
+
+def _is_rest_of_document(text: str) -> bool:
+    try:
+        return bool(msgspec.json.decode('{"traceEvents":[]' + text, type=Raw))
+    except _UNDECODABLE:
+        return False
 
 
 _SCANNER = json.JSONDecoder(parse_int=str, parse_float=str)
@@ -216,6 +228,18 @@ def _valid_end(buffer: str, at: int) -> tuple[int, bool]:
 
 def _damaged_end(buffer: str, at: int, is_last_buffer: bool) -> int:
     """Where an invalid event ends: before the next object that has a phase. 0 if unseen."""
+    end = _before_next_event(buffer, at)
+    if not end and is_last_buffer:
+        end = max((found.end() for found in _LIST_END.finditer(buffer, at)), default=0)
+    # A torn event has no closing brace, and a whole one may follow it at once.
+    for start in _START.finditer(buffer, at + 1, end or len(buffer)):
+        whole = _valid_end(buffer, start.start())[0]
+        if whole and PHASE.search(buffer, start.start(), whole):
+            return start.start()
+    return end
+
+
+def _before_next_event(buffer: str, at: int) -> int:
     for boundary, following in pairwise(chain(_BOUNDARY.finditer(buffer, at), [None])):
         assert boundary
         end = _valid_end(buffer, boundary.end())[0] or (
@@ -223,5 +247,4 @@ def _damaged_end(buffer: str, at: int, is_last_buffer: bool) -> int:
         )
         if PHASE.search(buffer, boundary.end(), end):
             return boundary.start() + 1
-    list_ends = list(_LIST_END.finditer(buffer, at)) if is_last_buffer else []
-    return list_ends[-1].end() if list_ends else 0
+    return 0

@@ -18,6 +18,7 @@ class Producer(NamedTuple):
 # The first that matches wins: the simulator, for one, also bears Kineto's sign.
 PRODUCERS = (
     Producer("msprof op simulator", pipes.is_simulator, pipes.describe_simulator),
+    Producer("Ascend torch_npu", ascend.is_torch_npu, ascend.describe),
     Producer("Ascend msprof", ascend.matches, ascend.describe),
     Producer("msKPP", pipes.is_mskpp, pipes.describe_mskpp),
     Producer("JAX/XLA", xla.matches, xla.describe),

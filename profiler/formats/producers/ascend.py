@@ -21,6 +21,7 @@ _KINDS = {
     "user_annotation|mstx": Kind.RANGE,
 }
 _KERNEL_TYPES = r"(?i)^(AI_CORE|AI_VECTOR_CORE|MIX_AI[CV]|AI_CPU|DSA(_SQE)?|KERNEL_\w+)$"
+_CONTROL_TYPES = r"(?i)event|notify|write.value|dma|place_holder|profiling|timeout|memcpy|reduce"
 _CONTROL_NAMES = r"^([A-Z]+(_[A-Z0-9]+)+|Other)$"
 _NO_ID = 2**32 - 1
 
@@ -32,9 +33,13 @@ def matches(events: Events) -> bool:
     return bool(events.category.among("HostToDevice", "async_npu", "async_task_queue").any())
 
 
+def is_torch_npu(events: Events) -> bool:
+    return matches(events) and bool(events.category.among("cpu_op", "async_npu").any())
+
+
 def describe(draft: Draft) -> None:
     _recognise_unnamed_layers(draft)
-    draft.rank = _rank(draft.events.path)
+    draft.rank = rank_of(draft.events.path)
     draft.tracks[:] = map(_track, draft.events.lanes)
     draft.counter_labels = ("acc_id",)
     draft.flow_kinds = {"HostToDevice": LAUNCH, "async_npu": OPERATOR}
@@ -62,7 +67,7 @@ def _recognise_unnamed_layers(draft: Draft) -> None:
                 lanes[number].process = layer
 
 
-def _rank(trace: Path) -> int | None:
+def rank_of(trace: Path) -> int | None:
     """torch_npu names the rank only in a file beside its output folder."""
     if trace.parent.name != "ASCEND_PROFILER_OUTPUT":
         return None
@@ -102,6 +107,13 @@ def _classify_tasks(draft: Draft, tasks: Array) -> None:
     draft.kind[tasks] = np.select(
         [is_copy, is_kernel, is_wait], [Kind.COPY, Kind.KERNEL, Kind.WAIT], Kind.CONTROL
     )
+    is_known = is_copy | is_kernel | is_wait | types.matching(_CONTROL_TYPES)
+    strange = ~is_known & ~name.matching(_CONTROL_NAMES)
+    listed = ", ".join(
+        each or "none" for each in task_type.filter(strange).unique()[:5].to_pylist()
+    )
+    message = f"{{n}} of an unknown type ({listed}): shown as control, not counted as kernels."
+    draft.events.troubles.about(draft.begin[tasks][strange], "warning", message, "task")
     draft.bytes[tasks] = np.where(is_copy, integers(size), NONE)
     draft.set_directions(tasks, as_coded(operation), launches.DIRECTION_WORDS)
     draft.communication |= (draft.kind == Kind.KERNEL) & draft.name.matching("(?i)^(hcom|hccl)")

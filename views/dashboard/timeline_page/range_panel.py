@@ -24,6 +24,7 @@ Json = dict[str, Any]
 _BY_NAME = [
     Column("name", "Name", "name"),
     Column("kind", "Kind", "text"),
+    Column("side", "Side", "text", 80),
     Column("calls", "Calls", "count", 80),
     Column("total_ns", "Total", "duration"),
     Column("self_ns", "Self", "duration"),
@@ -38,9 +39,9 @@ _EVENTS = [
     Column("kind", "Kind", "text"),
     Column("start_ns", "Start", "moment", 140),
     Column("duration_ns", "Duration", "duration", 104),
+    Column("lane", "Lane", "text", 200),
     Column("direction", "Direction", "text", 104),
     Column("bytes", "Bytes", "size"),
-    Column("lane", "Lane", "text", 300),
 ]
 
 
@@ -113,9 +114,9 @@ def _table(tab: str, text: str | None, where: Json | None) -> tuple[Component, s
             "No slice matches." if text else "No slice lies in this range.", className="muted"
         ), summary
     if tab == "events":
-        grid = grids.grid("event-list", _EVENTS, "start_ns", descending=False)
+        grid = grids.grid("event-list", _EVENTS, "start_ns")
     else:
-        grid = grids.grid("by-name", _BY_NAME, "self_ns", descending=True)
+        grid = grids.grid("by-name", _BY_NAME)
         summary += ", trimmed to the range"
         if repeated := len(found.ids) - len(statistics.counted_once(profile, found.ids)):
             summary += f"; {repeated:,} on derived lanes are not counted"
@@ -135,9 +136,8 @@ def _by_name(profile: Profile, asked: Chosen) -> pa.Table:
 def _page_of_names(request: Json | None, where: Json | None, text: str | None) -> Json:
     if not request:
         raise PreventUpdate
-    page = grids.requested(request, _BY_NAME, "name")
-    table = _by_name(*_asked(where, text))
-    table = table.sort_by([(page.sort_by, "descending" if page.descending else "ascending")])
+    page = grids.requested(request, _BY_NAME)
+    table = grids.in_order(_by_name(*_asked(where, text)), page)
     rows = [_named(row) | {"id": row["longest"]} for row in table[page.rows].to_pylist()]
     return {"rowData": rows, "rowCount": len(table)}
 
@@ -151,7 +151,7 @@ def _page_of_events(request: Json | None, where: Json | None, text: str | None) 
     ids = events.ordered(profile, every, page.sort_by, page.descending)[page.rows]
     table = flat_rows(profile, ids).drop_columns("arguments")
     rows = [
-        _named(row) | {"id": id, "lane": f"{row['group']} › {row['track']}"}
+        _named(row) | {"id": id, "lane": f"{row['track']} · {row['group']}"}
         for id, row in zip(ids.tolist(), table.to_pylist(), strict=True)
     ]
     return {"rowData": rows, "rowCount": len(every)}

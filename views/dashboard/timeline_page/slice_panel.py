@@ -89,7 +89,8 @@ def _arguments(found: Details) -> list[Component]:
             _section(f"Explicit arguments{source}", html.Table([head, body], className="inputs"))
         )
     elif found.kind == "kernel":
-        advice = "Not recorded. With PyTorch, capture with record_shapes=True."
+        from_torch = any(each.relation == "Operator" for each in found.neighbours)
+        advice = "Not recorded. Capture with record_shapes=True." if from_torch else "Not recorded."
         sections.append(_section("Explicit arguments", html.P(advice, className="muted")))
     if found.implicit:
         sections.append(_section("Implicit arguments · launch geometry", facts(found.implicit)))
