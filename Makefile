@@ -5,7 +5,7 @@ BIOME := npx --yes @biomejs/biome@2.6
 .PHONY: run test lint format bench
 
 run: .venv/installed
-	$(BIN)/streamscope open
+	$(BIN)/streamscope demo
 
 test: .venv/installed-dev
 	sh tests/install_chromium.sh $(BIN)/playwright

@@ -3,16 +3,11 @@
 Their names are common ones, and a PYTHONPATH may put a user's `app.py` or `views/` first.
 """
 
-import sys
-from pathlib import Path
+from _streamscope_names import ours_first
 
 
 def main() -> None:
-    root = str(Path(__file__).parent)
-    sys.path.insert(0, root)
-    try:
+    with ours_first():
         import app
         import collectors  # noqa: F401
-    finally:
-        sys.path.remove(root)
     app.main()

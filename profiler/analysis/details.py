@@ -53,7 +53,8 @@ def of_slice(profile: Profile, id: int) -> Details:
         kind=row["kind"],
         facts=_times(profile, id, row, launch)
         | _transfer(row, operator_name)
-        | _place(profile, row),
+        | _place(profile, row)
+        | _source(raw),
         raw=raw,
         explicit=own or inherited,
         explicit_from=slice_row(profile, holder)["name"] if inherited else None,
@@ -68,7 +69,12 @@ def of_instant(profile: Profile, id: int) -> Details:
     row = profile.instants.slice(id, 1).to_pylist()[0]
     facts = {"Time": _ns(row["time_ns"])} | _place(profile, row)
     raw = arguments.of_row(profile.arguments, row["arguments"])
-    return Details(row["name"], "instant", facts, raw)
+    return Details(row["name"], "instant", facts | _source(raw), raw)
+
+
+def _source(raw: Arguments) -> dict[str, str]:
+    found = {"Source": raw.get("source"), "Code": raw.get("code")}
+    return {label: text for label, text in found.items() if text and isinstance(text, str)}
 
 
 def _arguments(profile: Profile, id: int) -> Arguments:

@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from profiler import wording
+from profiler.tables.schemas import PARTIAL_LINES
 
 Arguments = dict[str, Any]
 
@@ -23,6 +24,17 @@ def as_text(value: object) -> str:
 
 def explicit(arguments: Arguments) -> list[Input]:
     """What the user's program passed: an operator's inputs, then its named constants."""
+    if isinstance(named := arguments.get("arguments"), list):  # as the simulated runtime has them
+        given = [each for each in named if isinstance(each, dict) and {*Input._fields} <= {*each}]
+        return [
+            Input(
+                str(each["name"]),
+                _shape(each["shape"] or ""),
+                str(each["type"]),
+                str(each["value"]),
+            )
+            for each in given
+        ]
     listed = (_items(arguments.get(key)) for key in ("Input Dims", "Input type", "Concrete Inputs"))
     found = [
         Input(str(at), _shape(shape), as_text(kind), as_text(value))
@@ -83,6 +95,11 @@ _IMPLICIT = {
 }
 _RESOURCES = {
     "Registers per thread": (("registers per thread", "registers_per_thread", "regs"), as_text),
+    "Blocks at once": (("blocks at once",), as_text),
+    "Cooperative": (("cooperative",), as_text),
+    "Engine": (("engine",), as_text),
+    "Graph node": (("graph node",), as_text),
+    "DTE partial write": ((PARTIAL_LINES,), lambda count: f"{count} lines covered only in part"),
     "Blocks per SM": (("blocks per SM",), as_text),
     "Occupancy (estimated)": (("est. achieved occupancy %", "occ_pct"), _percent),
     "Register occupancy": (("mtreg_occupancy(%)",), _percent),

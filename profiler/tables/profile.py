@@ -23,6 +23,7 @@ class Metadata:
     origin_ns: int = 0  # the capture's own clock at the profile's time zero
     sources: tuple[str, ...] = ()
     facts: dict[str, str] = field(default_factory=dict)  # as the producer states them
+    clock_mhz: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

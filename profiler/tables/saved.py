@@ -1,6 +1,7 @@
 """A saved profile: a folder of Arrow IPC files and a manifest."""
 
 import errno
+import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -88,8 +89,9 @@ def check_target(target: Path, overwrite: bool) -> None:
         raise StreamscopeError(f"{target} exists. Use --force-overwrite to replace it.")
 
 
-def save(profile: Profile, target: Path, overwrite: bool = False) -> None:
+def save(profile: Profile, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Saves whole or not at all."""
+    target = Path(folder)
     check_target(target, overwrite)
     try:
         target = target.resolve()

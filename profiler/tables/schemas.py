@@ -48,6 +48,10 @@ IN_KERNEL = (Kind.INSTRUCTION, Kind.BLOCK, Kind.MOVE)
 # Link kinds with a meaning of their own. Any other kind is the category of a flow.
 LAUNCH = "launch"
 OPERATOR = "operator"
+WAITED = "wait"  # from work on one stream to the work on another that it held back
+INSIDE = "inside"  # from a kernel to its blocks and moves
+
+PARTIAL_LINES = "partial lines"  # an argument: the memory lines that a write covers only in part
 
 Role = Literal["stream", "communication", "pipe", "thread", "counter", "other"]
 Evidence = Literal["measured", "simulated", "predicted"]
@@ -68,6 +72,7 @@ class Track:
     core: str | None = None
     pipe: str | None = None
     unit: str | None = None
+    die: int | None = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,7 @@ SCHEMAS: dict[str, pa.Schema] = {
             "core": pa.string(),
             "pipe": pa.string(),
             "unit": pa.string(),
+            "die": pa.int64(),
         }
     ),
     "slices": pa.schema(
@@ -138,6 +144,7 @@ SCHEMAS: dict[str, pa.Schema] = {
             "bytes": pa.int64(),
             "allocated": pa.int64(),
             "reserved": pa.int64(),
+            "name": TEXT,
         }
     ),
     "arguments": pa.schema({"json": pa.string()}),

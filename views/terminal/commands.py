@@ -13,7 +13,9 @@ from profiler.errors import StreamscopeError
 from profiler.formats import exports
 from profiler.tables import saved
 from profiler.wording import counted
+from views.terminal import run_command
 from views.terminal.console import opened, say
+from views.terminal.options import PATH_HELP, AsJson, Browser, Overwrite, Paths, Port
 
 cli = typer.Typer(
     help="A profiler and trace viewer for AI accelerators.",
@@ -23,15 +25,8 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-PATH_HELP = "A trace, a vendor's output folder or a saved profile."
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=PATH_HELP)]
-Overwrite = Annotated[
-    bool, typer.Option("--force-overwrite", "--force", help="Replace the output.")
-]
-Port = Annotated[
-    int | None, typer.Option(min=0, max=65535, help="Default: 8050, or the next free one.")
-]
-Browser = Annotated[bool, typer.Option(help="Open the address in a browser.")]
+cli.command("run", context_settings={"allow_interspersed_args": False})(run_command.run)
+cli.command("demo")(run_command.demo)
 
 
 @cli.command("open")
@@ -62,9 +57,7 @@ def import_profile(
 
 
 @cli.command("summary")
-def summarise(
-    paths: Paths, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
+def summarise(paths: Paths, as_json: AsJson = False) -> None:
     """Print the kernels, copies and device time."""
     profile = opened(paths).profile
     if as_json:

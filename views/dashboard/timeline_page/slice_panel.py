@@ -88,7 +88,7 @@ def _arguments(found: Details) -> list[Component]:
         sections.append(
             _section(f"Explicit arguments{source}", html.Table([head, body], className="inputs"))
         )
-    elif found.kind == "kernel":
+    elif found.kind == "kernel" and "arguments" not in found.raw:
         from_torch = any(each.relation == "Operator" for each in found.neighbours)
         advice = "Not recorded. Capture with record_shapes=True." if from_torch else "Not recorded."
         sections.append(_section("Explicit arguments", html.P(advice, className="muted")))

@@ -1,0 +1,47 @@
+"""Copies and fills on the ODTE engines, with their direction."""
+
+from collectors.partial_writes import PartialWrites
+from collectors.recording import Recording
+from profiler.runtime.activities import Run
+from profiler.runtime.copies import Copy
+from profiler.runtime.simulation import STAGING_VARIABLE
+from profiler.tables.schemas import PARTIAL_LINES, Direction, Kind
+from profiler.wording import size
+
+SMALL_STAGING = 256 * 1024
+
+
+def collect(recording: Recording) -> None:
+    partial_writes = PartialWrites(recording, "copy or fill", "copies and fills")
+
+    def record(run: Run) -> None:
+        copy = run.operation
+        if not isinstance(copy, Copy) or not recording.keeps(run):
+            return
+        kind = Kind.COPY if copy.direction else Kind.FILL
+        direction = Direction[copy.direction] if copy.direction else -1
+        recording.add_run(run, kind, _arguments(run, copy), direction, copy.bytes)
+        partial_writes.note(copy.line, copy.partial_lines)
+        if copy.staging_bytes and copy.staging_bytes < SMALL_STAGING and copy.staging_chunks > 1:
+            message = (
+                f"{{n}} slowed by a staging buffer of only {size(copy.staging_bytes)}. Raise "
+                f"{STAGING_VARIABLE}, or copy from pinned memory."
+            )
+            recording.troubles.warn(message, noun="pageable transfer")
+
+    recording.simulation.subscribe(Run, record)
+
+
+def _arguments(run: Run, copy: Copy) -> dict[str, object]:
+    found = {
+        "bytes": copy.bytes,
+        "engine": run.engine,
+        "async": copy.is_async,
+        "from": copy.source.allocation.name if copy.source else None,
+        "to": copy.destination.allocation.name,
+        "value": copy.value,
+        "staging chunks": copy.staging_chunks or None,
+        "staged through the host": copy.is_through_host or None,
+        PARTIAL_LINES: copy.partial_lines or None,
+    }
+    return {key: value for key, value in found.items() if value is not None}

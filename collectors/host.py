@@ -1,0 +1,32 @@
+"""The host's threads: calls to the runtime, and the program's own ranges and marks."""
+
+from collectors.recording import Recording
+from profiler.runtime.activities import Annotation, Call
+from profiler.tables.schemas import Kind
+
+
+def collect_calls(recording: Recording) -> None:
+    def record(call: Call) -> None:
+        if recording.windows.since(call.start):
+            arguments = recording.arguments(call.line, {"error": call.error} if call.error else {})
+            when = (recording.thread(call.thread), call.start, call.end)
+            recording.add(*when, call.name, Kind.CALL, arguments, correlation=call.correlation)
+
+    recording.simulation.subscribe(Call, record)
+
+
+def collect_annotations(recording: Recording) -> None:
+    domains = recording.choices.domains
+
+    def record(note: Annotation) -> None:
+        is_wanted = domains is None or (note.domain or "default") in domains
+        if not is_wanted or not recording.windows.since(note.start):
+            return
+        values = note.attributes | ({"domain": note.domain} if note.domain else {})
+        track, arguments = recording.thread(note.thread), recording.arguments(note.line, values)
+        if note.end is None:
+            recording.instants.add(track, note.start, recording.name(note.name), arguments)
+        else:
+            recording.add(track, note.start, note.end, note.name, Kind.RANGE, arguments)
+
+    recording.simulation.subscribe(Annotation, record)

@@ -1,0 +1,28 @@
+"""Device memory: each allocation and free, and the totals as lanes."""
+
+from collectors.recording import Recording
+from profiler.runtime.activities import MemoryChange
+from profiler.tables.schemas import Track
+
+
+def collect(recording: Recording) -> None:
+    def record(change: MemoryChange) -> None:
+        if not recording.keeps_card(change.card) or not recording.windows.since(change.time):
+            return
+        totals = {"allocated": change.allocated, "reserved": change.reserved}
+        for total, value in totals.items():
+            recording.counters.add(_lane(recording, change, total), change.time, value)
+        if change.memory == "L3":
+            place = (recording.thread(change.thread), change.time, change.card, change.address)
+            name = recording.name(change.name) if change.name else None
+            recording.allocations.add(*place, change.bytes, *totals.values(), name)
+
+    recording.simulation.subscribe(MemoryChange, record)
+
+
+def _lane(recording: Recording, change: MemoryChange, total: str) -> int:
+    name = f"{'Memory' if change.memory == 'L3' else change.memory} {total}"
+    group = recording.card_group(change.card)
+    return recording.track(
+        (group, name), lambda: Track(group, name, "counter", device=change.card, unit="B")
+    )

@@ -1,0 +1,170 @@
+"""The tables that the collectors write into, and the Profile they become."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from collectors.choices import Choices
+from collectors.windows import Windows
+from profiler.callers import Line
+from profiler.formats.troubles import Troubles
+from profiler.runtime.activities import Run
+from profiler.runtime.queues import Queue
+from profiler.runtime.simulation import Simulation
+from profiler.tables.arguments import ArgumentStore
+from profiler.tables.assemble import assemble, links
+from profiler.tables.columns import NONE, coded, look_up, numbers, replaced, stacked, table
+from profiler.tables.profile import Metadata, Profile, records
+from profiler.tables.rows import Rows
+from profiler.tables.schemas import (
+    DIRECTIONS,
+    INSIDE,
+    KINDS,
+    LAUNCH,
+    TIME_COLUMNS,
+    WAITED,
+    Kind,
+    Track,
+)
+from profiler.wording import natural_key
+
+_ENCODER = msgspec.json.Encoder(enc_hook=str)
+_REMEMBERED_ARGUMENTS = 16_384
+_INT, _LONG = pa.int32(), pa.int64()
+
+
+class Recording:
+    def __init__(self, simulation: Simulation, choices: Choices, folder: Path) -> None:
+        self.simulation, self.choices = simulation, choices
+        self.windows = Windows(simulation, choices)
+        self.troubles = Troubles()
+        self.at_end: list[Callable[[], None]] = []
+        self.instants = Rows(track=_INT, time_ns=_LONG, name=_INT, arguments=_INT)
+        self.counters = Rows(track=_INT, time_ns=_LONG, value=_LONG)
+        self.allocations = Rows(
+            track=_INT, time_ns=_LONG, device=_LONG, address=pa.uint64(), bytes=_LONG,
+            allocated=_LONG, reserved=_LONG, name=_INT,
+        )  # fmt: skip
+        self._slices = Rows(
+            track=_INT, start_ns=_LONG, duration_ns=_LONG, name=_INT, kind=pa.int8(),
+            arguments=_INT, direction=pa.int8(), bytes=_LONG, correlation=_LONG, run=_LONG,
+        )  # fmt: skip
+        self._ties = {kind: Rows(run=_LONG, target=_INT) for kind in (WAITED, INSIDE)}
+        self._tracks: list[Track] = []
+        self._track_numbers: dict[Hashable, int] = {}
+        self._names: dict[str, int] = {}
+        self._store = ArgumentStore(folder)
+        self._recent: dict[bytes, int] = {}  # arguments that are not yet in the store
+
+    def track(self, key: Hashable, make: Callable[[], Track]) -> int:
+        if key not in self._track_numbers:
+            self._tracks.append(make())
+            self._track_numbers[key] = len(self._tracks) - 1
+        return self._track_numbers[key]
+
+    def card_group(self, card: int) -> str:
+        return f"Card {card} · {self.simulation.device.title}"
+
+    def stream(self, queue: Queue) -> int:
+        def make() -> Track:
+            name = f"Stream {queue.number} · {queue.label}".removesuffix(" · ")
+            card = queue.card.number
+            return Track(
+                self.card_group(card), name, "stream", device=card, stream=str(queue.number)
+            )
+
+        return self.track(queue, make)
+
+    def thread(self, name: str) -> int:
+        return self.track(name, lambda: Track("Host", name, "thread"))
+
+    def name(self, text: str) -> int:
+        return self._names.setdefault(text, len(self._names))
+
+    def arguments(self, line: Line | None, values: Mapping[str, object]) -> int:
+        """Stores arguments and returns their row. A loop's launches share one."""
+        place = {"source": str(line), "code": line.code} if line else {}
+        text = _ENCODER.encode({**values, **place})
+        if text not in self._recent and len(self._recent) >= _REMEMBERED_ARGUMENTS:
+            self._store_arguments()
+        return self._recent.setdefault(text, self._store.count + len(self._recent))
+
+    def _store_arguments(self) -> None:
+        self._store.append(pa.array(list(self._recent), pa.string()))
+        self._recent = {}
+
+    def keeps_card(self, card: int) -> bool:
+        return self.choices.cards is None or card in self.choices.cards
+
+    def keeps(self, run: Run) -> bool:
+        """Work counts if it was issued, waiting or running at any time during the capture."""
+        return self.keeps_card(run.queue.card.number) and self.windows.since(run.issued)
+
+    def add(
+        self, track: int, start: int, end: int, name: str, kind: Kind, arguments: int,
+        *, size: int | None = None, correlation: int | None = None, inside: Run | None = None,
+    ) -> None:  # fmt: skip
+        when = (track, start, end - start, self.name(name), kind, arguments)
+        row = self._slices.add(*when, NONE, size, correlation, NONE)
+        if inside:
+            self._ties[INSIDE].add(inside.id, row)
+
+    def add_run(
+        self, run: Run, kind: Kind, values: Mapping[str, object],
+        direction: int = NONE, size: int | None = None,
+    ) -> None:  # fmt: skip
+        operation = run.operation
+        given = {**values, "graph node": run.node} if run.node else values
+        when = (self.stream(run.queue), run.start, run.end - run.start, self.name(operation.name))
+        what = (kind, self.arguments(operation.line, given), direction, size, run.correlation)
+        row = self._slices.add(*when, *what, run.id)
+        if run.waited_for:
+            self._ties[WAITED].add(run.waited_for, row)
+
+    def profile(self, metadata: Metadata) -> Profile:
+        for finish in self.at_end:
+            finish()
+        self._store_arguments()
+        parts = self._slices_and_links()
+        for name in ("instants", "counters", "allocations"):
+            parts[name] = table(name, self._with_names(getattr(self, name).take()))
+        order = sorted(range(len(self._tracks)), key=lambda at: _display_key(self._tracks[at]))
+        position = np.argsort(order).astype(np.int32)
+        for name in TIME_COLUMNS:
+            parts[name] = replaced(parts[name], track=position[numbers(parts[name]["track"])])
+        parts["arguments"] = self._store.table()
+        parts["notices"] = records("notices", self.troubles.notices())
+        about = replace(metadata, clock_mhz=self.simulation.device.clock_mhz)
+        return assemble(about, [self._tracks[at] for at in order], parts)
+
+    def _with_names(self, rows: pa.Table) -> dict[str, object]:
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
+        if "name" in columns:
+            columns["name"] = coded(numbers(rows["name"]), list(self._names))
+        if "arguments" in columns:
+            columns["category"] = coded(np.zeros(len(rows), np.int32), [""])
+        return columns
+
+    def _slices_and_links(self) -> dict[str, pa.Table]:
+        rows = self._slices.take()
+        kind, correlation, run = (numbers(rows[key]) for key in ("kind", "correlation", "run"))
+        calls, runs = np.flatnonzero(kind == Kind.CALL), np.flatnonzero(run != NONE)
+        found = [links(LAUNCH, look_up(correlation[runs], correlation[calls], calls), runs)]
+        for name, ties in self._ties.items():
+            sources, targets = map(numbers, ties.take().columns)
+            found.append(links(name, look_up(sources, run[runs], runs), targets))
+        columns = self._with_names(rows) | {
+            "kind": coded(kind, KINDS),
+            "direction": coded(numbers(rows["direction"]), DIRECTIONS),
+            "communication": np.zeros(len(rows), bool),
+        }
+        return {"slices": table("slices", columns), "links": stacked(found)}
+
+
+def _display_key(track: Track) -> tuple[object, ...]:
+    is_main = track.name == "Main thread"
+    return natural_key(track.group), track.role == "counter", not is_main, natural_key(track.name)

@@ -1,0 +1,1 @@
+"""Example programs, which run as `streamscope run builtin:NAME`."""

@@ -1,0 +1,56 @@
+"""The line of the user's program on whose behalf Streamscope is working."""
+
+import contextlib
+import linecache
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import NamedTuple
+
+_ROOT = Path(__file__).parent.parent
+_OURS = tuple(f"{_ROOT / package}{os.sep}" for package in ("profiler", "collectors"))
+_EXAMPLES = f"{_ROOT / 'collectors' / 'workloads'}{os.sep}"
+_TRITON = f"-packages{os.sep}triton{os.sep}"
+
+
+class Line(NamedTuple):
+    file: str
+    number: int
+    code: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.number}"
+
+
+_lines: dict[tuple[object, int], Line] = {}
+
+
+def user_line() -> Line:
+    frame: FrameType = sys._getframe(1)
+    while is_library(frame.f_code.co_filename) and frame.f_back:
+        frame = frame.f_back
+    # Equal code objects may come from different files.
+    key = ((frame.f_code.co_filename, frame.f_code), frame.f_lasti)
+    if key not in _lines:
+        _lines[key] = line_at(frame.f_code.co_filename, frame.f_lineno)
+    return _lines[key]
+
+
+def line_at(file: str, number: int) -> Line:
+    linecache.checkcache(file)
+    path, here = Path(file), Path.cwd()
+    shown = path.relative_to(here) if path.is_relative_to(here) else path
+    name = f"workloads/{path.name}" if file.startswith(_EXAMPLES) else str(shown)
+    return Line(os.fsencode(name).decode(errors="replace"), number, _code(file, number))
+
+
+def _code(file: str, number: int) -> str:
+    return linecache.getline(file, number).strip()[:300]
+
+
+@cache
+def is_library(file: str) -> bool:
+    is_ours = file.startswith(_OURS) and not file.startswith(_EXAMPLES)
+    return is_ours or _TRITON in file or file == contextlib.__file__

@@ -1,0 +1,1 @@
+"""Device descriptions, as data: each figure with its source."""

@@ -1,0 +1,1 @@
+"""A simulated host runtime. It models time and nothing else, and knows nothing of tables."""

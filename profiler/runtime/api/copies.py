@@ -1,0 +1,96 @@
+"""Copying and filling."""
+
+from typing import Any
+
+from profiler.runtime.api.memory import usable
+from profiler.runtime.api.streams import Stream, not_captured, queue_of
+from profiler.runtime.buffers import Allocation, Buffer, partial_lines, whole_number
+from profiler.runtime.copies import Copy, copy_name
+from profiler.runtime.errors import IllegalAddress, InvalidValue
+from profiler.runtime.simulation import ApiCall, staging_bytes
+
+
+def copy(
+    destination: object, source: object, *, stream: Stream | None = None, bytes: int | None = None
+) -> None:
+    """Copies all of `source`, or its first `bytes`. The buffers decide the direction.
+
+    Without a stream, or with pageable memory, the call returns only when the copy is done.
+    """
+    with ApiCall("topsMemcpyAsync" if stream else "topsMemcpy") as call:
+        queue = queue_of(call, stream)
+        to, of = (_as_buffer(call, end) for end in (destination, source))
+        size = of.nbytes if bytes is None else whole_number(bytes, "`bytes`")
+        if to.allocation.is_read_only:
+            raise InvalidValue("The destination is read-only.")
+        to, of = _first(to, size, "destination"), _first(of, size, "source")
+        if to.overlaps(of):
+            raise InvalidValue("The source and the destination overlap.")
+        partial = _partial_lines(call, to)
+        is_pageable = "pageable" in (to.memory, of.memory)
+        is_async = bool(stream) and not is_pageable
+        operation = Copy(copy_name(to, of), call.line, to, of, size, partial, is_async)
+        if is_pageable:
+            not_captured(queue, "copied pageable memory")
+            operation.staging_bytes = staging_bytes()
+        if to.card is not None and of.card is not None and to.card != of.card:
+            cards = call.simulation.cards
+            is_direct = to.card in cards[of.card].peers or of.card in cards[to.card].peers
+            operation.is_through_host = not is_direct
+        done = queue.submit(operation, call)
+        if not is_async:
+            call.wait([done], f"its copy on {queue}")
+        if is_pageable:
+            call.simulation.host.spend(call.simulation.device.pageable_call_ns)
+
+
+def fill(
+    buffer: Buffer, value: int = 0, *, stream: Stream | None = None, bytes: int | None = None
+) -> None:
+    """Sets the bytes of device memory. Without a stream, the call returns when that is done."""
+    with ApiCall("topsMemsetAsync" if stream else "topsMemset") as call:
+        queue = queue_of(call, stream)
+        if usable(call, buffer).card is None:
+            raise InvalidValue("Only device memory can be filled.")
+        size = buffer.nbytes if bytes is None else whole_number(bytes, "`bytes`")
+        to, name = _first(buffer, size, "buffer"), "Memset (Device)"
+        partial, byte = _partial_lines(call, to), whole_number(value, "A fill's value")
+        done = queue.submit(
+            Copy(name, call.line, to, None, size, partial, bool(stream), byte), call
+        )
+        if not stream:
+            call.wait([done], f"its fill on {queue}")
+
+
+def _as_buffer(call: ApiCall, given: Any) -> Buffer:
+    if isinstance(given, Buffer):
+        return usable(call, given)
+    try:
+        view = memoryview(given)
+    except (TypeError, ValueError) as error:
+        raise InvalidValue(
+            f"A {type(given).__name__} cannot be copied: it is no buffer."
+        ) from error
+    allocation = Allocation("pageable", None, 0, view.nbytes, "a host array", None)
+    allocation.is_read_only = view.readonly
+    return Buffer.whole(allocation, (view.nbytes,), "uint8")
+
+
+def _first(buffer: Buffer, size: int, role: str) -> Buffer:
+    if size > buffer.nbytes:
+        raise IllegalAddress(
+            f"{size:,} B is out of range for the {role}, which has {buffer.nbytes:,} B "
+            f"({buffer.allocation.name})."
+        )
+    if size == buffer.nbytes:
+        return buffer
+    if sum((n - 1) * step for n, step in zip(*buffer.layout(), strict=True)) >= buffer.nbytes:
+        raise InvalidValue(f"The {role} is strided, so it must be copied whole. Slice it instead.")
+    return Buffer(buffer.allocation, buffer.address, (size,), (1,), "uint8")
+
+
+def _partial_lines(call: ApiCall, destination: Buffer) -> int:
+    if destination.card is None:
+        return 0
+    line = call.simulation.device.line_bytes
+    return partial_lines(destination.address, *destination.layout(), line)

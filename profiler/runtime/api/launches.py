@@ -1,0 +1,172 @@
+"""Launching a kernel."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from profiler.devices.description import Device
+from profiler.runtime.api.memory import usable
+from profiler.runtime.api.streams import Stream, queue_of
+from profiler.runtime.buffers import Buffer, type_name, whole_number
+from profiler.runtime.cards import Card
+from profiler.runtime.errors import (
+    CooperativeLaunchTooLarge,
+    IllegalAddress,
+    InvalidConfiguration,
+    InvalidValue,
+)
+from profiler.runtime.launches import Argument, Cost, Launch
+from profiler.runtime.moves import Move
+from profiler.runtime.placement import Limit, blocks_per_die
+from profiler.runtime.simulation import ApiCall
+
+Axes = int | Sequence[int]
+
+
+@runtime_checkable
+class BlockModel(Protocol):
+    def block_cost(self) -> tuple[float, float]:
+        """One block's nanoseconds, and the bytes that it moves to and from device memory."""
+
+
+def launch(
+    name: str,
+    args: Mapping[str, object] | None = None,
+    *,
+    grid: Axes | None = None,
+    block: Axes | None = None,
+    shared_memory: int = 0,
+    stream: Stream | None = None,
+    cooperative: bool = False,
+    duration_ns: float | None = None,
+    flops: float = 0,
+    bytes: float = 0,
+    precision: object = "fp16",
+    model: BlockModel | None = None,
+    moves: Sequence[Move] = (),
+) -> None:
+    """Launches a kernel; by default as one wave that fills the card.
+
+    Its cost is `duration_ns` when it has the card to itself; or `flops` and `bytes` over the
+    whole grid; or a `model` of one block. The time of its `moves` comes on top.
+    """
+    with ApiCall("topsLaunchCooperativeKernel" if cooperative else "topsLaunchKernel") as call:
+        queue, device = queue_of(call, stream), call.simulation.device
+        if not isinstance(name, str) or not isinstance(args or {}, Mapping):
+            raise InvalidValue("A launch takes the kernel's name, then its arguments as a dict.")
+        limit = queue.limit.within(call.thread.limit)
+        threads = _block(device, block, limit)
+        cores = -(-math.prod(threads) // device.threads_per_core)
+        shared = _shared_memory(device, shared_memory)
+        fitting = device.dies * blocks_per_die(device, cores, shared)
+        if not fitting:
+            raise InvalidConfiguration("A block of this size does not fit on a die.")
+        resident = min(fitting, limit.blocks or fitting)
+        blocks = _axes(resident if grid is None else grid, "grid")
+        count = math.prod(blocks)
+        _check_size(device, count, math.prod(threads), resident if cooperative else count)
+        if not all(isinstance(move, Move) for move in moves):
+            raise InvalidValue("`moves` must be a list of Move.")
+
+        given = {"duration_ns": duration_ns, "flops": flops or None, "bytes": bytes or None}
+        details = {key: _amount(value, key) for key, value in given.items() if value is not None}
+        if model is not None:
+            cost = _modelled(device, model, details)
+        elif details or moves:
+            cost = _cost(device, count, cores, fitting, precision, details)
+        else:
+            raise InvalidValue(f"Give {name} a cost: duration_ns, flops and bytes, or a model.")
+        arguments = [_argument(call, queue.card, *pair) for pair in (args or {}).items()]
+        buffers = tuple(each for each in (args or {}).values() if isinstance(each, Buffer))
+        operation = Launch(
+            name, call.line, buffers, arguments, blocks, threads, shared, cooperative,
+            cores, resident, cost, tuple(moves), dict(details), model,
+        )  # fmt: skip
+        queue.submit(operation, call)
+
+
+def _axes(given: Axes, what: str) -> tuple[int, ...]:
+    axes = tuple(given) if isinstance(given, Sequence) else (given,)
+    try:
+        if 1 <= len(axes) <= 3:
+            return (*(whole_number(axis, what, least=1) for axis in axes), 1, 1)[:3]
+    except InvalidValue:
+        pass
+    raise InvalidConfiguration(f"The {what} must be 1 to 3 positive whole numbers, not {given!r}.")
+
+
+def _block(device: Device, block: Axes | None, limit: Limit) -> tuple[int, ...]:
+    most = min(device.threads_per_block, limit.threads or device.threads_per_block)
+    threads = _axes(most if block is None else block, "block")
+    if math.prod(threads) > most:
+        by = device.name if most == device.threads_per_block else "the launch limit"
+        raise InvalidConfiguration(f"A block has {math.prod(threads)} threads; {by} allows {most}.")
+    return threads
+
+
+def _shared_memory(device: Device, size: int) -> int:
+    if whole_number(size, "`shared_memory`") > device.shared_memory_bytes:
+        raise InvalidConfiguration(
+            f"A block asks for {size:,} B of shared memory; "
+            f"{device.name} allows {device.shared_memory_bytes:,} B."
+        )
+    return int(size)
+
+
+def _check_size(device: Device, blocks: int, threads: int, most_blocks: int) -> None:
+    if blocks > most_blocks:
+        raise CooperativeLaunchTooLarge(f"Only {most_blocks} of its {blocks:,} blocks fit at once.")
+    if blocks * threads > (device.threads_per_launch or 2**62):
+        raise InvalidConfiguration(f"{blocks * threads:,} threads are too many for {device.name}.")
+
+
+def _amount(value: Any, what: str) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1e21:
+        raise InvalidValue(f"`{what}` must be a number that is not negative, not {value!r}.")
+    return int(float(value)) if float(value).is_integer() else float(value)
+
+
+def _cost(
+    device: Device,
+    blocks: int,
+    cores: int,
+    fitting: int,
+    precision: object,
+    given: dict[str, float],
+) -> Cost:
+    block_bytes = given.get("bytes", 0) / blocks
+    if "duration_ns" in given:
+        if "flops" in given:
+            raise InvalidValue("Give a duration or flops, not both.")
+        return Cost(given["duration_ns"] / math.ceil(blocks / fitting), block_bytes, 0)
+    if (kind := type_name(precision)) not in device.tflops:
+        raise InvalidValue(f"{device.name} has rates for {', '.join(device.tflops)}, not {kind}.")
+    per_ns = device.tflops[kind] * 1000 * cores / device.cores
+    return Cost(given.get("flops", 0) / blocks / per_ns, block_bytes, device.kernel_start_ns)
+
+
+def _modelled(device: Device, model: BlockModel, given: dict[str, float]) -> Cost:
+    if given or not isinstance(model, BlockModel):
+        raise InvalidValue("`model` takes a finished kernel model, and no other cost beside it.")
+    return Cost(*model.block_cost(), device.kernel_start_ns)
+
+
+def _argument(call: ApiCall, card: Card, name: object, value: object) -> Argument:
+    if isinstance(value, Argument):
+        return value
+    if isinstance(value, Buffer):
+        usable(call, value)
+        if value.memory == "pageable" or value.card not in (None, card.number, *card.peers):
+            place = "pageable memory" if value.card is None else f"card {value.card}"
+            raise IllegalAddress(
+                f"Argument `{name}` is in {place}; card {card.number} cannot reach it."
+            )
+        return Argument(
+            str(name), value.shape, value.dtype, f"{value.address:#x} in {value.memory}"
+        )
+    if value is None:
+        return Argument(str(name), None, "pointer", "null")
+    if getattr(value, "ndim", 0):
+        raise IllegalAddress(f"Argument `{name}` is a host array. Copy it to a buffer first.")
+    return Argument(str(name), None, type(value).__name__, str(value))

@@ -1,0 +1,94 @@
+"""Bandwidth, shared by whatever runs at once.
+
+Each transfer wants to run at its own top rate. Where a link cannot carry all that its
+transfers want, they slow down in proportion.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+import simpy
+
+
+@dataclass(eq=False)
+class Link:
+    rate: float  # bytes per nanosecond
+
+
+Path = dict[Link, float]  # how often each byte crosses each link
+
+
+@dataclass(slots=True, eq=False)
+class _Transfer:
+    left: float
+    top_rate: float
+    path: Path
+    done: simpy.Event
+    rate: float = 0
+
+
+class Bandwidth:
+    def __init__(self, env: simpy.Environment) -> None:
+        self._env = env
+        self._transfers: list[_Transfer] = []
+        self._settled_at: float = 0
+        self._alarm: simpy.Event | None = None
+
+    def transfer(self, size: float, path: Path, least_ns: float = 0) -> simpy.Event:
+        """Happens once `size` bytes have crossed the path, and no sooner than `least_ns`."""
+        if not size or not path:
+            return self._env.timeout(_whole(least_ns))
+        alone = max([least_ns, *(size * times / link.rate for link, times in path.items())])
+        transfer = _Transfer(size, size / alone, path, self._env.event())
+        self._transfers.append(transfer)
+        self._settle()
+        return transfer.done
+
+    def _settle(self) -> None:
+        elapsed, self._settled_at = self._env.now - self._settled_at, self._env.now
+        going = []
+        for transfer in self._transfers:
+            transfer.left -= transfer.rate * elapsed
+            if transfer.left > transfer.rate * _SLACK_NS:
+                going.append(transfer)
+            else:
+                transfer.done.succeed()
+        self._transfers, self._alarm = going, None
+        if going:
+            _share(going)
+            soonest = min(transfer.left / transfer.rate for transfer in going)
+            self._alarm = self._env.timeout(max(_whole(soonest), 1))
+            self._alarm.callbacks.append(self._ring)
+
+    def _ring(self, alarm: simpy.Event) -> None:
+        if alarm is self._alarm:  # else the rates have changed since it was set
+            self._settle()
+
+
+_SLACK_NS = 1e-3  # absorbs the rounding of floats
+
+
+def _whole(ns: float) -> int:
+    return max(math.ceil(ns - _SLACK_NS), 0)
+
+
+def _share(transfers: list[_Transfer]) -> None:
+    """Fixes the rates on the tightest link, then shares what is left among the rest."""
+    taken: Path = defaultdict(float)
+    while transfers:
+        wanted: Path = defaultdict(float)
+        for transfer in transfers:
+            for link, times in transfer.path.items():
+                wanted[link] += transfer.top_rate * times
+        shares = {link: (link.rate - taken[link]) / rate for link, rate in wanted.items()}
+        tightest = min(shares, key=shares.__getitem__)
+        share, rest = min(shares[tightest], 1), []
+        for transfer in transfers:
+            if share == 1 or tightest in transfer.path:
+                transfer.rate = transfer.top_rate * share
+                for link, times in transfer.path.items():
+                    taken[link] += transfer.rate * times
+            else:
+                rest.append(transfer)
+        transfers = rest

@@ -1,0 +1,141 @@
+"""The program's threads, on simulated time.
+
+Each is a real thread, so that it can be plain Python. Only one runs at a time: when it waits,
+it steps the simulation until some thread may go on, and hands over to that one. So the order
+of everything follows from simulated time alone.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import simpy
+from simpy.core import EmptySchedule
+
+from profiler.callers import Line, user_line
+from profiler.runtime.errors import Deadlock, InvalidHandle
+from profiler.runtime.placement import Limit
+
+if TYPE_CHECKING:
+    from profiler.runtime.simulation import Simulation
+
+_here = threading.local()
+
+
+class _Abandoned(BaseException):
+    """Unwinds a thread that was still waiting when the simulation ended."""
+
+
+@dataclass(eq=False)
+class HostThread:
+    simulation: "Simulation"
+    name: str
+    card: int = 0
+    limit: Limit = field(default_factory=Limit)
+    waiting: str = ""
+    line: Line | None = None  # of its latest call
+    turn: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+
+
+def current() -> HostThread:
+    thread: HostThread | None = getattr(_here, "thread", None)
+    if thread is None:
+        raise InvalidHandle(
+            "No simulation is running in this thread. Use `streamscope run` or "
+            "`with streamscope.record():`, and start threads with `runtime.Thread`.",
+            user_line(),
+        )
+    return thread
+
+
+def become(thread: HostThread | None) -> HostThread | None:
+    """Makes the calling thread stand for `thread`, and returns what it stood for before."""
+    before: HostThread | None = getattr(_here, "thread", None)
+    _here.thread = thread
+    return before
+
+
+class Host:
+    def __init__(self, simulation: "Simulation") -> None:
+        self.main = HostThread(simulation, "Main thread")
+        self.others: dict[HostThread, tuple[threading.Thread, simpy.Event]] = {}
+        self.failure: BaseException | None = None  # the simulation cannot go on after one
+        self.held_streams: dict[object, str] = {}  # for the message about a deadlock
+        self._env = simulation.env
+        self._ready: deque[HostThread] = deque()
+        self._closed = False
+
+    def spend(self, ns: int) -> None:
+        self.wait(self._env.timeout(ns))
+
+    def wait(self, event: simpy.Event, what: str = "") -> None:
+        me = current()
+        self._check(me)
+        if event.processed:
+            return
+        me.waiting = what
+        event.callbacks.append(lambda _: self._ready.append(me))
+        if (following := self._next()) is not me:
+            following.turn.release()
+            try:
+                me.turn.acquire()
+            except KeyboardInterrupt as interrupt:
+                self.failure = interrupt
+        self._check(me)
+        me.waiting = ""
+
+    def _check(self, me: HostThread) -> None:
+        if me is not self.main and (self._closed or self.failure):
+            raise _Abandoned
+        if self.failure:
+            raise self.failure
+
+    def _next(self) -> HostThread:
+        """The thread whose turn it is; after a failure the main one, which raises it."""
+        try:
+            while not self._ready and not self.failure:
+                self._env.step()
+        except EmptySchedule:
+            self.failure = self._deadlock()
+        except BaseException as error:
+            self.failure = error
+        return self.main if self.failure else self._ready.popleft()
+
+    def _deadlock(self) -> Deadlock:
+        stuck = [thread for thread in (self.main, *self.others) if thread.waiting]
+        waits = [f"{thread.name} waits for {thread.waiting} at {thread.line}" for thread in stuck]
+        told = "; ".join([*waits, *self.held_streams.values()])
+        return Deadlock(f"This wait can never end. {told}.", self.main.line)
+
+    def start(self, thread: HostThread, work: Callable[[], object]) -> simpy.Event:
+        """Runs `work` on a thread of its own; the event happens when that returns."""
+        done = self._env.event()
+
+        def run() -> None:
+            become(thread)
+            thread.turn.acquire()
+            try:
+                self._check(thread)
+                work()
+            except _Abandoned:
+                pass
+            except BaseException as error:
+                self.failure = self.failure or error
+            if not self._closed:
+                del self.others[thread]
+                done.succeed()
+                self._next().turn.release()
+
+        real = threading.Thread(target=run, name=thread.name, daemon=True)
+        self.others[thread] = (real, done)
+        real.start()
+        self._ready.append(thread)
+        return done
+
+    def close(self) -> None:
+        self._closed = True
+        for thread, (real, _) in list(self.others.items()):
+            thread.turn.release()
+            real.join(timeout=1)  # one that never calls the runtime again cannot be stopped

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+PATH_HELP = "A trace, a vendor's output folder or a saved profile."
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help=PATH_HELP)]
+Overwrite = Annotated[bool, typer.Option("--force-overwrite", "--force", help="Replace outputs.")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="Default: 8050, or the next free one.")
+]
+Browser = Annotated[bool, typer.Option(help="Open the address in a browser.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,123 @@
+"""`streamscope run` and `streamscope demo`: their options. `running` does the work."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from profiler.errors import StreamscopeError
+from views.terminal.options import Browser, Overwrite, Port
+
+
+def _option(*names: str, help: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, show_default=False, **more)
+
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+Unit = Literal["auto", "nsec", "usec", "msec", "seconds", "cycle"]
+Text = str | None
+
+
+def run(
+    program: Annotated[
+        list[str] | None, typer.Argument(metavar="SCRIPT|builtin:NAME [its arguments]")
+    ] = None,
+    output: Annotated[
+        Path | None, _option("--output", "-o", "--export-profile", help="Save the profile here.")
+    ] = None,
+    device: Annotated[
+        Text, _option(help="s60 (default), ascend910b, c500, h100 or a file.")
+    ] = None,
+    cards: Annotated[int, typer.Option(help="How many cards the host has.")] = 8,
+    show: Annotated[bool, _flag("--open", "Open the dashboard afterwards.")] = False,
+    port: Port = None,
+    browser: Browser = True,
+    enable_activities: Annotated[str, typer.Option(help="A list, or all.")] = "operator,memcpy",
+    query_activities: Annotated[bool, _flag("--query-activities", "List them.")] = False,
+    trace: Annotated[str, typer.Option(help="Host domains, or none.")] = "topstx,runtime",
+    query_trace: Annotated[bool, _flag("--query-trace", "List them.")] = False,
+    topstx_domain_include: Annotated[Text, _option(help="Ranges of these domains only.")] = None,
+    profile_cards: Annotated[Text, _option(help="Record these cards only, as in 0,2.")] = None,
+    sips: Annotated[Text, _option(help="Record these cores only, as in 0-3,23.")] = None,
+    kernel_name: Annotated[Text, _option(help="NAME or regex:EXPRESSION.")] = None,
+    kernel_id: Annotated[Text, _option(help="card:stream:[regex:]name:invocation")] = None,
+    kernel_name_base: Annotated[str, typer.Option(help="Or demangled, or mangled.")] = "function",
+    profile_from_start: Annotated[
+        Literal["on", "off"] | None, _option(help="Off waits for a start.", case_sensitive=False)
+    ] = None,
+    capture_range: Annotated[str, typer.Option(help="Or topsProfilerApi.")] = "none",
+    delay: Annotated[float, _option(help="Simulated seconds before the capture.")] = 0,
+    duration: Annotated[float | None, _option(help="Simulated seconds, then stop.")] = None,
+    print_summary: Annotated[bool, _flag("--print-summary", "Device and host (default).")] = False,
+    print_gcu_summary: Annotated[bool, _flag("--print-gcu-summary", "The device only.")] = False,
+    per_card: Annotated[bool, _flag("--print-summary-per-gcu", "Each card apart.")] = False,
+    print_api_summary: Annotated[bool, _flag("--print-api-summary", "Calls only.")] = False,
+    print_gcu_trace: Annotated[bool, _flag("--print-gcu-trace", "A row per execution.")] = False,
+    timeunit: Annotated[Unit, typer.Option(case_sensitive=False)] = "auto",
+    export_csv: Annotated[Path | None, _option(help="Write the report as CSV.")] = None,
+    import_profile: Annotated[Path | None, _option(help="Report on this; run nothing.")] = None,
+    log_file: Annotated[Path | None, _option(help="Print the report to this file.")] = None,
+    quiet: Annotated[bool, _flag("--quiet", "Print no report.")] = False,
+    show_output: Annotated[
+        Literal["true", "false"], typer.Option(help="The script's own.", case_sensitive=False)
+    ] = "true",
+    overwrite: Overwrite = False,
+) -> None:
+    """Run a script on a simulated accelerator. Options go before the script."""
+    from views.terminal import running
+
+    if query_activities or query_trace:
+        running.list_choices(query_activities, query_trace)
+        return
+    summaries = {
+        "all": print_summary,
+        "gcu": print_gcu_summary,
+        "per-gcu": per_card,
+        "api": print_api_summary,
+    }
+    chosen = [name for name, is_set in summaries.items() if is_set]
+    if len(chosen) > 1:
+        raise StreamscopeError("The four summary options exclude each other. Give one of them.")
+    summary = chosen[0] if chosen else None if print_gcu_trace else "all"
+    outputs = running.Outputs(
+        output, export_csv, log_file, summary, print_gcu_trace, timeunit, quiet
+    )
+    running.check(outputs, overwrite, program[0] if program else None)
+    if bool(program) == bool(import_profile):
+        raise StreamscopeError("Name a script or builtin:NAME to run, or else --import-profile.")
+    choices = {
+        "cards": cards,
+        "activities": enable_activities,
+        "trace": trace,
+        "domains": topstx_domain_include,
+        "profile_cards": profile_cards,
+        "sips": sips,
+        "kernel_name": kernel_name,
+        "kernel_id": kernel_id,
+        "kernel_name_base": kernel_name_base,
+        "profile_from_start": profile_from_start and profile_from_start == "on",
+        "capture_range": capture_range,
+        "delay": delay,
+        "duration": duration,
+    }
+    if import_profile:
+        outcome = running.imported(import_profile)
+    else:
+        outcome = running.simulated(program or [], device, choices, show_output == "true")
+    running.deliver(outcome.profile, outputs, overwrite)
+    running.tell_failure(outcome)
+    if show:
+        running.show(outcome.profile, output, port, browser)
+    raise typer.Exit(outcome.status)
+
+
+def demo(port: Port = None, browser: Browser = True) -> None:
+    """Simulate a built-in workload and open it."""
+    from views.terminal import running
+
+    outcome = running.simulated(["builtin:demo"], None, {"activities": "all"}, show_output=True)
+    running.tell_failure(outcome)
+    running.show(outcome.profile, None, port, browser)

@@ -1,0 +1,142 @@
+"""Runs a script for `streamscope run`, and delivers its report and files."""
+
+import contextlib
+import os
+import signal
+import sys
+import traceback
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from _streamscope_names import import_ours
+from collectors.choices import ACTIVITIES, TRACES
+from collectors.recorder import INCOMPLETE, record
+from collectors.scripts import find_script, run_script
+from profiler.callers import is_library
+from profiler.errors import StreamscopeError
+from profiler.formats import exports
+from profiler.formats.loading import Opened, open_paths, printable
+from profiler.formats.spreadsheet import csv_bytes
+from profiler.tables import saved
+from profiler.tables.profile import Profile, notices
+from views.terminal.console import say
+from views.terminal.topsprof import Report
+
+
+class Outputs(NamedTuple):
+    profile: Path | None
+    csv: Path | None
+    log: Path | None
+    summary: str | None
+    trace: bool
+    unit: str
+    quiet: bool
+
+
+class Outcome(NamedTuple):
+    profile: Profile
+    failure: BaseException | None = None
+
+    @property
+    def status(self) -> int:
+        if isinstance(self.failure, SystemExit) and isinstance(self.failure.code, int):
+            return self.failure.code
+        return 130 if isinstance(self.failure, KeyboardInterrupt) else int(bool(self.failure))
+
+
+def list_choices(activities: bool, traces: bool) -> None:
+    for name, meaning in ((ACTIVITIES if activities else {}) | (TRACES if traces else {})).items():
+        print(f"{name:<12} {meaning}")
+
+
+def check(outputs: Outputs, overwrite: bool, script: str | None) -> None:
+    """Before the run, so that a long one is not wasted."""
+    paths = [Path(path).resolve() for path in (script, *outputs[:3]) if path]
+    if len(set(paths)) < len(paths):
+        raise StreamscopeError("The script and each output need a path of their own.")
+    if outputs.profile:
+        saved.check_target(outputs.profile, overwrite)
+    for file in filter(None, (outputs.csv, outputs.log)):
+        exports.check_file_target(file, overwrite)
+
+
+def imported(path: Path) -> Outcome:
+    return Outcome(open_paths([path]).profile)
+
+
+def simulated(
+    program: Sequence[str], device: str | None, choices: dict[str, Any], show_output: bool
+) -> Outcome:
+    script, folder = find_script(program[0]), Path.cwd()
+    import_ours("streamscope")  # now, while our packages still have their names
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `timeout` keeps the profile too
+    recorded = None
+    try:
+        with contextlib.ExitStack() as stack:
+            if not show_output:
+                stack.enter_context(contextlib.redirect_stdout(stack.enter_context(_nowhere())))
+            name = printable(Path(program[0]).name)
+            recorded = stack.enter_context(record(device or "s60", name=name, **choices))
+            run_script(script, program[1:])
+    except BaseException as error:
+        if not hasattr(recorded, "profile"):
+            raise
+        assert recorded
+        return Outcome(recorded.profile, error)
+    finally:
+        os.chdir(folder)  # outputs are named from where the command began
+    return Outcome(recorded.profile)
+
+
+def _nowhere() -> Any:
+    return Path(os.devnull).open("w")
+
+
+def deliver(profile: Profile, outputs: Outputs, overwrite: bool) -> None:
+    report = Report(profile, outputs.unit)
+    if outputs.profile:
+        saved.save(profile, outputs.profile, overwrite)
+    if outputs.csv:
+        exports.write_file(csv_bytes(report.tables(outputs.summary)), outputs.csv)
+    lines = (f"{line}\n" for line in report.lines(outputs.summary, outputs.trace))
+    if outputs.log:
+        exports.write_file((line.encode() for line in lines), outputs.log)
+    elif not outputs.quiet and len(profile.slices):
+        sys.stdout.writelines(lines)
+    if not outputs.quiet:
+        for notice in notices(profile):
+            if not notice.message.startswith(INCOMPLETE):  # tell_failure says it better
+                say(f"{notice.level}: {notice.message}")
+        if outputs.profile:
+            say(f"Saved the profile to {outputs.profile}.")
+
+
+def tell_failure(outcome: Outcome) -> None:
+    """One line for our own errors; for the script's, the part of the traceback that is its own."""
+    error = outcome.failure
+    if isinstance(error, KeyboardInterrupt):
+        say("streamscope: Interrupted. What was recorded is kept.")
+    elif isinstance(error, SystemExit):
+        say(f"streamscope: The script exited with {error.code}.")
+    elif isinstance(error, StreamscopeError):
+        say(f"streamscope: {error}")
+    elif error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f for f in frames if not _is_plumbing(f.filename)]
+        for frame in own[:-1]:
+            say(f"{frame.filename}:{frame.lineno}: {frame.line}")
+        place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+        say(f"streamscope: {place}{type(error).__name__}: {error}")
+
+
+def _is_plumbing(file: str) -> bool:
+    return is_library(file) or file == __file__ or file.startswith("<frozen")
+
+
+def show(profile: Profile, folder: Path | None, port: int | None, browser: bool) -> None:
+    from views.dashboard.server import serve
+
+    opened = open_paths([folder]) if folder else Opened(uuid.uuid4().hex[:16], profile)
+    serve([opened], "127.0.0.1", port, browser)
