@@ -5,7 +5,10 @@ import sys
 import _streamscope_names
 
 with _streamscope_names.ours_first():
+    from collectors import mskpp
     from collectors.recorder import record
+    from profiler.analysis.catalogue import analyse
+    from profiler.analysis.comparison import compare
     from profiler.analysis.summary import summary
     from profiler.errors import StreamscopeError
     from profiler.formats.loading import load
@@ -14,6 +17,18 @@ with _streamscope_names.ours_first():
     from profiler.tables.saved import save
 _streamscope_names.give_way()
 
-sys.modules[f"{__name__}.runtime"] = runtime  # for `import streamscope.runtime`
+# So that `from streamscope.mskpp import Chip` works, though this is no package.
+sys.modules.update({f"{__name__}.runtime": runtime, f"{__name__}.mskpp": mskpp})
 
-__all__ = ["Profile", "StreamscopeError", "load", "record", "runtime", "save", "summary"]
+__all__ = [
+    "Profile",
+    "StreamscopeError",
+    "analyse",
+    "compare",
+    "load",
+    "mskpp",
+    "record",
+    "runtime",
+    "save",
+    "summary",
+]

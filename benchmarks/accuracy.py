@@ -37,7 +37,8 @@ def main(own_link: Path) -> None:
             errors = [error(device, run) for run in runs if (int(run["rows"]) >= 1024) == chosen]
             spread = f"{min(errors):+.0%} to {max(errors):+.0%}"
             print(
-                f"| {label} | {rows} | {len(errors)} | {statistics.median(errors):+.0%} | {spread} |"
+                f"| {label} | {rows} | {len(errors)} "
+                f"| {statistics.median(errors):+.0%} | {spread} |"
             )
 
 

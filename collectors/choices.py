@@ -55,7 +55,7 @@ def choose(
         raise StreamscopeError("The delay and the duration are positive numbers of seconds.")
     is_held = by_api or profile_from_start is False
     return Choices(
-        activities=_some_of(activities, ACTIVITIES, "activity"),
+        activities={*_some_of(activities, ACTIVITIES, "activity"), *(["sip"] * (sips is not None))},
         traces=_some_of(trace, TRACES, "trace domain"),
         domains=None if domains is None else _words(domains),
         cards=_numbers(profile_cards, "cards"),

@@ -29,7 +29,7 @@ def collect_moves(recording: Recording, engine: str) -> None:
         if move.engine != engine or not keeps_kernel(recording, run):
             return
         is_seen = True
-        partial_writes.note(run.operation.line, moved.partial_lines)
+        partial_writes.note(run.operation.line, moved.partial_lines, len(moved.units))
         values = {"kernel": run.operation.name, "rows": move.rows, "row bytes": move.bytes}
         if moved.partial_lines:
             values[PARTIAL_LINES] = -(-moved.partial_lines // len(moved.units))

@@ -4,6 +4,8 @@ from collectors.recording import Recording
 from profiler.runtime.activities import Annotation, Call
 from profiler.tables.schemas import Kind
 
+_OUR_KEYS = ("source", "code", "arguments", "model")
+
 
 def collect_calls(recording: Recording) -> None:
     def record(call: Call) -> None:
@@ -17,16 +19,27 @@ def collect_calls(recording: Recording) -> None:
 
 def collect_annotations(recording: Recording) -> None:
     domains = recording.choices.domains
+    unused = set(domains or ())
 
     def record(note: Annotation) -> None:
         is_wanted = domains is None or (note.domain or "default") in domains
+        unused.discard(note.domain or "default")
         if not is_wanted or not recording.windows.since(note.start):
             return
-        values = note.attributes | ({"domain": note.domain} if note.domain else {})
+        values = {
+            f"{key} (attribute)" if key in _OUR_KEYS else key: v
+            for key, v in note.attributes.items()
+        }
+        values |= {"domain": note.domain} if note.domain else {}
         track, arguments = recording.thread(note.thread), recording.arguments(note.line, values)
         if note.end is None:
             recording.instants.add(track, note.start, recording.name(note.name), arguments)
         else:
             recording.add(track, note.start, note.end, note.name, Kind.RANGE, arguments)
 
+    def warn_of_unused() -> None:
+        for domain in sorted(unused):
+            recording.troubles.warn(f"The program has no range or mark in the domain {domain!r}.")
+
     recording.simulation.subscribe(Annotation, record)
+    recording.at_end.append(warn_of_unused)

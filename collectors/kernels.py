@@ -1,21 +1,41 @@
 """Kernels on their streams, with their arguments."""
 
+from collectors.modelled_pipes import ModelledPipes
+from collectors.models import KernelModel
 from collectors.recording import Recording
 from profiler.runtime.activities import Run
 from profiler.runtime.capture import Callback
 from profiler.runtime.launches import Launch
 from profiler.tables.schemas import Kind
+from profiler.wording import counted
 
 
 def collect(recording: Recording) -> None:
+    modelled = ModelledPipes(recording)
+    seen = kept = 0
+
     def record(run: Run) -> None:
+        nonlocal seen, kept
         launch = run.operation
+        seen += isinstance(launch, Launch)
         if isinstance(launch, Launch) and keeps_kernel(recording, run):
-            recording.add_run(run, Kind.KERNEL, _arguments(launch))
+            kept += 1
+            values = _arguments(launch)
+            if isinstance(launch.model, KernelModel):
+                values |= {"model": recording.models.add(launch.model)} | launch.model.arguments
+                modelled.record(run, launch, launch.model)
+            recording.add_run(run, Kind.KERNEL, values)
         elif isinstance(launch, Callback) and recording.keeps(run):
             recording.add_run(run, Kind.CONTROL, {})
 
+    def warn_if_all_are_filtered() -> None:
+        if seen and not kept:
+            recording.troubles.warn(
+                f"The filters and the capture range kept 0 of {counted(seen, 'kernel')}."
+            )
+
     recording.simulation.subscribe(Run, record)
+    recording.at_end.append(warn_if_all_are_filtered)
 
 
 def keeps_kernel(recording: Recording, run: Run) -> bool:

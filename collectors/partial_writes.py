@@ -14,9 +14,9 @@ class PartialWrites:
         self._lines: Counter[Line] = Counter()
         recording.at_end.append(self._tell)
 
-    def note(self, line: Line, partial_lines: int) -> None:
+    def note(self, line: Line, partial_lines: int, writes: int = 1) -> None:
         if partial_lines:
-            self._count += 1
+            self._count += writes
             self._lines[line] += partial_lines
 
     def _tell(self) -> None:

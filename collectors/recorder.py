@@ -11,14 +11,15 @@ from typing import Any
 
 from collectors import copies, cores, host, kernels, memory
 from collectors.choices import Choices, choose
+from collectors.models import RUN, ModelRun
 from collectors.recording import Recording
 from profiler.devices.description import Device, load_device
 from profiler.errors import StreamscopeError
 from profiler.runtime.errors import TimeIsUp
 from profiler.runtime.simulation import Simulation
-from profiler.tables.profile import Metadata, Profile, notices, of_kind, records
-from profiler.tables.schemas import STREAM_WORK, Notice
-from profiler.wording import duration
+from profiler.tables.profile import Metadata, Profile, notices, of_kind, with_notices
+from profiler.tables.schemas import IN_KERNEL, STREAM_WORK, Notice
+from profiler.wording import counted, duration
 
 COLLECTORS: dict[str, Callable[[Recording], None]] = {
     "operator": kernels.collect,
@@ -31,6 +32,7 @@ COLLECTORS: dict[str, Callable[[Recording], None]] = {
     "topstx": host.collect_annotations,
 }
 MOST_CARDS = 1024
+MOST_NOTICES = 20  # from the models; each keeps all of its own
 INCOMPLETE = "This profile is incomplete:"
 _EMPTY = (
     "No kernel or copy was recorded. Check that the program launches some, and that the "
@@ -46,7 +48,12 @@ class Recorded:
 
 @contextmanager
 def record(
-    device: str | os.PathLike[str] = "s60", *, name: str = "run", cards: int = 8, **choices: Any
+    device: str | os.PathLike[str] = "s60",
+    *,
+    name: str = "run",
+    cards: int = 8,
+    mskpp_exact: bool = False,
+    **choices: Any,
 ) -> Iterator[Recorded]:
     """Simulates and records the block. `docs/simulation.md` lists the choices."""
     description, chosen = load_device(os.fspath(device)), choose(**choices)
@@ -58,20 +65,27 @@ def record(
         for activity, collect in COLLECTORS.items():
             if activity in chosen.activities or activity in chosen.traces:
                 collect(recording)
+        recording.models.mskpp_exact = mskpp_exact
+        outer = RUN.set(recording.models)
         try:
             with simulation.running():
                 yield recorded
         except TimeIsUp:
-            recording.troubles.inform(f"The run was ended at {duration(simulation.now)}, as asked.")
+            left = sum(card.unfinished_runs for card in simulation.cards)
+            work = counted(left, "kernel or copy", "kernels or copies")
+            cut = f" Left out: {work} that had not ended."
+            ended = f"The run was ended at {duration(simulation.now)}, as asked."
+            recording.troubles.inform(ended + cut * bool(left))
         except BaseException as error:
             cause = "was interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
             detail = error if isinstance(error, StreamscopeError) else repr(error)
             recording.troubles.warn(f"{INCOMPLETE} the run {cause}. {detail}")
             raise
         finally:
+            RUN.reset(outer)
             producer = f"Streamscope runtime, {description.name}"
             about = Metadata(name, producer, "simulated", facts=description.facts)
-            recorded.profile = _warning_if_empty(recording.profile(about))
+            recorded.profile = _with_models(recording.profile(about), recording.models)
 
 
 def _check_places(device: Device, cards: int, chosen: Choices) -> None:
@@ -82,8 +96,15 @@ def _check_places(device: Device, cards: int, chosen: Choices) -> None:
             raise StreamscopeError(f"There is no {noun} {max(picked)}: they are 0 to {count - 1}.")
 
 
-def _warning_if_empty(profile: Profile) -> Profile:
-    if len(of_kind(profile, *STREAM_WORK)):
-        return profile
-    told = [*notices(profile), Notice("warning", _EMPTY)]
-    return replace(profile, notices=records("notices", told))
+def _with_models(profile: Profile, run: ModelRun) -> Profile:
+    """A script that only models one kernel gives that kernel's profile."""
+    models = tuple(model.profile for model in run.models)
+    if len(models) == 1 and not len(profile.slices):
+        named = replace(models[0].metadata, name=profile.metadata.name)
+        return with_notices(replace(models[0], metadata=named), notices(profile))
+    told = dict.fromkeys(notice for model in models for notice in notices(model))
+    profile = replace(with_notices(profile, list(told)[:MOST_NOTICES]), models=models)
+    if models and not len(profile.slices):
+        return replace(profile, metadata=replace(profile.metadata, evidence="predicted"))
+    is_empty = not models and not len(of_kind(profile, *STREAM_WORK, *IN_KERNEL))
+    return with_notices(profile, [Notice("warning", _EMPTY)] * is_empty)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from collectors.choices import Choices
+from collectors.models import ModelRun
 from collectors.windows import Windows
 from profiler.callers import Line
-from profiler.formats.troubles import Troubles
 from profiler.runtime.activities import Run
 from profiler.runtime.queues import Queue
 from profiler.runtime.simulation import Simulation
@@ -30,6 +30,7 @@ from profiler.tables.schemas import (
     Kind,
     Track,
 )
+from profiler.tables.troubles import Troubles
 from profiler.wording import natural_key
 
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
@@ -49,6 +50,9 @@ class Recording:
             track=_INT, time_ns=_LONG, device=_LONG, address=pa.uint64(), bytes=_LONG,
             allocated=_LONG, reserved=_LONG, name=_INT,
         )  # fmt: skip
+        self.models = ModelRun()
+        texts = dict.fromkeys(("kernel", "core", "side", "pipe"), pa.string())
+        self.pipe_totals = Rows(**texts, time_ns=pa.float64())
         self._slices = Rows(
             track=_INT, start_ns=_LONG, duration_ns=_LONG, name=_INT, kind=pa.int8(),
             arguments=_INT, direction=pa.int8(), bytes=_LONG, correlation=_LONG, run=_LONG,
@@ -136,6 +140,7 @@ class Recording:
         position = np.argsort(order).astype(np.int32)
         for name in TIME_COLUMNS:
             parts[name] = replaced(parts[name], track=position[numbers(parts[name]["track"])])
+        parts["pipe_totals"] = self.pipe_totals.take()
         parts["arguments"] = self._store.table()
         parts["notices"] = records("notices", self.troubles.notices())
         about = replace(metadata, clock_mhz=self.simulation.device.clock_mhz)

@@ -1,13 +1,17 @@
 """Finds a user's script or a built-in workload, and runs it as Python would."""
 
+import re
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from _streamscope_names import left_to_the_user
+from collectors import mskpp
 from profiler.errors import StreamscopeError
 
+_IMPORT = re.compile(r"^\s*(?:from|import)\s+([^#\n]+)", re.M)
 BUILTIN = "builtin:"
 WORKLOADS = {
     file.stem.replace("_", "-"): file
@@ -26,17 +30,40 @@ def find_script(name: str) -> Path:
     return Path(name)
 
 
-def run_script(script: Path, arguments: Sequence[str]) -> None:
-    """A script that exits with status 0 has not failed."""
+def default_device(script: Path) -> str:
+    """Kernel models and Triton kernels are for Ascend, also in a module beside the script."""
+    waiting, seen = [script], {script}
+    while waiting:
+        imported = _IMPORT.findall(waiting.pop().read_text(errors="replace"))
+        names = {name for line in imported for name in re.findall(r"\w+", line)}
+        if names & {"mskpp", "triton"}:
+            return "ascend910b"
+        beside = {file for name in names if (file := script.with_name(f"{name}.py")).is_file()}
+        waiting += beside - seen
+        seen |= beside
+    return "s60"
+
+
+@contextmanager
+def script_environment(script: Path, arguments: Sequence[str]) -> Iterator[None]:
+    """Arguments and imports as Python would set them, and `mskpp` answered by ours."""
     saved = sys.argv, sys.path[:]
     sys.argv = [str(script), *arguments]
     if script not in WORKLOADS.values():
         sys.path.insert(0, str(script.resolve().parent))
+    sys.modules["mskpp"] = mskpp
     try:
         with left_to_the_user():
-            runpy.run_path(str(script), run_name="__main__")
+            yield
+    finally:
+        sys.argv, sys.path[:] = saved
+        del sys.modules["mskpp"]
+
+
+def run_script(script: Path) -> None:
+    """A script that exits with status 0 has not failed."""
+    try:
+        runpy.run_path(str(script), run_name="__main__")
     except SystemExit as exit:
         if exit.code:
             raise
-    finally:
-        sys.argv, sys.path[:] = saved

@@ -13,7 +13,7 @@ class Windows:
         waits_for_call = choices.heeds_switches and not choices.from_start
         self._begins = 0 if choices.from_start else choices.delay_ns
         # The latest moment at which it was on; infinite while it is.
-        self._on_until = -math.inf if waits_for_call and not choices.delay_ns else math.inf
+        self._on_until = -math.inf if waits_for_call else math.inf
         if choices.heeds_switches:
             simulation.subscribe(ProfilerSwitch, self._switch)
         if choices.duration_ns:

@@ -52,6 +52,7 @@ def of_slice(profile: Profile, id: int) -> Details:
         name=row["name"],
         kind=row["kind"],
         facts=_times(profile, id, row, launch)
+        | _cycles(profile, row, raw)
         | _transfer(row, operator_name)
         | _place(profile, row)
         | _source(raw),
@@ -74,6 +75,8 @@ def of_instant(profile: Profile, id: int) -> Details:
 
 def _source(raw: Arguments) -> dict[str, str]:
     found = {"Source": raw.get("source"), "Code": raw.get("code")}
+    if "pc_addr" in raw:  # the simulator's `code` is a stack of source lines
+        found = {"Source": raw.get("code")}
     return {label: text for label, text in found.items() if text and isinstance(text, str)}
 
 
@@ -112,6 +115,16 @@ def _times(profile: Profile, id: int, row: dict[str, Any], launch: int) -> dict[
         note = "after the call began" if delay >= 0 else "(host and device clocks disagree)"
         facts["Launch delay"] = f"{wording.duration(delay)} {note}"
     return facts
+
+
+def _cycles(profile: Profile, row: dict[str, Any], raw: Arguments) -> dict[str, str]:
+    clock, length = profile.metadata.clock_mhz, row["fine_duration_ns"]
+    facts = (
+        {"Cycles": f"{round(length * clock / 1000):,} at {clock:g} MHz"} if clock and length else {}
+    )
+    if isinstance(raw.get("Ops"), int):
+        facts["Operations"] = f"{raw['Ops']:,}"
+    return facts | ({"Critical path": "yes"} if row["critical"] else {})
 
 
 def _transfer(row: dict[str, Any], operator: str) -> dict[str, str]:

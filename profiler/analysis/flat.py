@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from profiler.analysis.shapes import kernel_inputs
 from profiler.tables import arguments
 from profiler.tables.columns import Array, follow, nullable, whole
 from profiler.tables.profile import Profile, column, linked_from, names
@@ -17,6 +18,8 @@ def flat_rows(profile: Profile, ids: Array) -> pa.Table:
     slices = profile.slices.take(ids)
     track = profile.tracks.take(slices["track"])
     operator = follow(column(profile, "name"), linked_from(profile, OPERATOR)[ids])
+
+    codes, inputs = kernel_inputs(profile)
 
     def text(name: str) -> pa.Array:
         return whole(slices[name]).dictionary_decode()
@@ -35,6 +38,7 @@ def flat_rows(profile: Profile, ids: Array) -> pa.Table:
             "direction": text("direction"),
             "bytes": slices["bytes"],
             "operator": names(profile).take(nullable(operator)),
+            "inputs": pa.array([text or None for text in inputs], pa.string()).take(codes[ids]),
             "category": pc.if_else(pc.equal(text("category"), ""), None, text("category")),
             "correlation": slices["correlation"],
             "depth": slices["depth"],

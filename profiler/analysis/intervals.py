@@ -33,6 +33,18 @@ def union(starts: Array, stops: Array) -> Intervals:
     return Intervals(starts[edge[:-1]], stops[edge[1:]])
 
 
+def overlap(covered: Intervals, starts: Array, stops: Array) -> Array:
+    """How much of each interval lies within `covered`."""
+    before = np.concatenate([[0], np.cumsum(covered.ends - covered.starts)])
+    last_end = np.concatenate([[0], covered.ends])
+
+    def until(time: Array) -> Array:
+        begun = np.searchsorted(covered.starts, time)
+        return before[begun] - np.where(begun > 0, last_end[begun] - time, 0).clip(min=0)
+
+    return until(stops) - until(starts)
+
+
 def busy(profile: Profile, ids: Array) -> Intervals:
     ids = placed(profile, ids)
     return union(column(profile, "start_ns")[ids], ends(profile)[ids])

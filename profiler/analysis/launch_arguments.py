@@ -35,7 +35,10 @@ def explicit(arguments: Arguments) -> list[Input]:
             )
             for each in given
         ]
-    listed = (_items(arguments.get(key)) for key in ("Input Dims", "Input type", "Concrete Inputs"))
+    keys = ("Input Dims", "Input type", "Concrete Inputs")
+    if "Input Shapes" in arguments:  # from Ascend's table of kernels
+        keys = ("Input Shapes", "Input Data Types", "Input Formats")
+    listed = (_items(arguments.get(key)) for key in keys)
     found = [
         Input(str(at), _shape(shape), as_text(kind), as_text(value))
         for at, (shape, kind, value) in enumerate(zip_longest(*listed, fillvalue=""))
@@ -90,6 +93,7 @@ _IMPLICIT = {
     "Shared memory": (("shared memory",), _size),
     "Static shared memory": (("static_shared",), _size),
     "Dynamic shared memory": (("dynamic_shared",), _size),
+    "Block dim": (("Block Dim",), as_text),
     "Warps": (("num_warps",), as_text),
     "Stages": (("num_stages",), as_text),
 }
@@ -104,7 +108,13 @@ _RESOURCES = {
     "Occupancy (estimated)": (("est. achieved occupancy %", "occ_pct"), _percent),
     "Register occupancy": (("mtreg_occupancy(%)",), _percent),
     "Shared memory occupancy": (("shared_memeory_occupancy(%)",), _percent),
-    "Task type": (("Task Type",), as_text),
+    "Task type": (("Task Type", "Accelerator Core"), as_text),
+    "Output": (("Output Shapes",), lambda shapes: ", ".join(map(_shape, _items(shapes)))),
+    **{
+        f"{pipe.replace('mac', 'cube').upper()} ratio{side}": ((f"{prefix}{pipe}_ratio",), as_text)
+        for prefix, side in (("", ""), ("aic_", ", cube side"), ("aiv_", ", vector side"))
+        for pipe in ("mac", "vec", "mte1", "mte2", "mte3", "fixpipe", "scalar")
+    },
     "Collective": (("Collective name", "alg_type"), as_text),
 }
 

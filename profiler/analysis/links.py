@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from profiler.tables.columns import NONE, numbers, whole
-from profiler.tables.profile import Profile, column, linked_from
-from profiler.tables.schemas import KINDS, LAUNCH, OPERATOR
+from profiler.tables.profile import Profile, column, linked_from, tracks
+from profiler.tables.schemas import INSIDE, KINDS, LAUNCH, OPERATOR, WAITED
+
+_FROM = {WAITED: "Waited for", INSIDE: "Kernel", "flag": "Set by"}
+_TO = {WAITED: "Held back", "flag": "Awaited by"}
 
 
 class Neighbour(NamedTuple):
@@ -22,7 +25,11 @@ def arrows(profile: Profile, id: int) -> list[tuple[int, int]]:
     for work in [id, *np.flatnonzero((launch == id) | (operator == id)).tolist()]:
         chain = [int(step) for step in (operator[work], launch[work], work) if step != NONE]
         found += pairwise(chain)
-    found += [(source, target) for source, target, _ in _flows(profile, id)]
+    found += [
+        (source, target)
+        for source, target, kind in _flows(profile, id)
+        if kind != INSIDE or target == id
+    ]
     return list(dict.fromkeys(found))
 
 
@@ -36,17 +43,24 @@ def neighbours(profile: Profile, id: int) -> list[Neighbour]:
     found = [
         *(("Operator", each) for each in np.unique(operator[[id, *work]])),
         ("Launch", launch[id]),
-        *((f"From ({kind})", source) for source, _, kind in flows),
+        *((_FROM.get(kind, f"From ({kind})"), source) for source, _, kind in flows),
         ("Inside", column(profile, "parent")[id]),
         *(("Launch", each) for each in dict.fromkeys(launch[work])),
         *((KINDS[kinds[each]].capitalize(), each) for each in work),
-        *((f"To ({kind})", target) for _, target, kind in flows),
+        *((_onward(profile, kind, target), target) for _, target, kind in flows),
     ]
     first: dict[int, Neighbour] = {}
     for relation, other in found:
         if other not in (NONE, id):
             first.setdefault(int(other), Neighbour(relation, int(other)))
     return list(first.values())
+
+
+def _onward(profile: Profile, kind: str, target: int) -> str:
+    if kind == INSIDE:
+        track = tracks(profile)[column(profile, "track")[target]]
+        return f"Die {track.die}, {track.name}"
+    return _TO.get(kind, f"To ({kind})")
 
 
 def _flows(profile: Profile, id: int) -> list[tuple[int, int, str]]:

@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from profiler.analysis.intervals import busy
+from profiler.analysis.plans import DEFAULT_CHIP, every_plan
 from profiler.tables.columns import NONE, Array
 from profiler.tables.profile import Profile, column, notices, of_kind
 from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, STREAM_WORK, Kind
 
 
-def summary(profile: Profile) -> dict[str, Any]:
+def summary(profile: Profile, chip: str = DEFAULT_CHIP) -> dict[str, Any]:
     """What `streamscope summary --json` prints; `docs/commands.md` defines each key."""
     kernels = of_kind(profile, Kind.KERNEL)
     device = busy(profile, of_kind(profile, *DEVICE_WORK))
-    on_device = profile.allocations.filter(pc.field("device").is_valid())
     return {
         "producer": profile.metadata.producer,
         "evidence": profile.metadata.evidence,
@@ -26,10 +26,15 @@ def summary(profile: Profile) -> dict[str, Any]:
         "copies": _copies(profile, of_kind(profile, Kind.COPY)),
         "device_span_ns": device.span,
         "device_busy_ns": device.total,
-        "device_peak_allocated_bytes": pc.max(on_device["allocated"]).as_py(),
-        "memory_plans": [],
+        "device_peak_allocated_bytes": peak_allocated(profile),
+        "memory_plans": every_plan(profile, chip),
         "notices": [{"level": each.level, "message": each.message} for each in notices(profile)],
     }
+
+
+def peak_allocated(profile: Profile) -> int | None:
+    on_device = profile.allocations.filter(pc.field("device").is_valid())
+    return pc.max(on_device["allocated"]).as_py()
 
 
 def _copies(profile: Profile, copies: Array) -> dict[str, dict[str, int | None]]:

@@ -1,127 +1,121 @@
-"""Finds the traces that a path stands for, or says why there are none."""
+"""Finds the captures that a path stands for, or says why there are none."""
 
-import json
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from profiler.errors import StreamscopeError
-from profiler.formats.chrome.scan import LIST_START, PHASE
-from profiler.formats.repeats import Trace, without_repeats
-from profiler.formats.text import CHUNK, Text
-from profiler.formats.troubles import Troubles
+from profiler.formats.captures import COMPANIONS, KERNEL_TABLES, Capture
+from profiler.formats.recognise import advice, is_other_json, kind_of, why_not
+from profiler.formats.repeats import without_repeats
+from profiler.formats.sheets.kinds import SUFFIXES
 from profiler.tables import saved
+from profiler.tables.troubles import Troubles
 from profiler.wording import natural_key
 
 MOST_FILES = 200_000
-_TRACE_NAME = re.compile(r".*\.(jsonl?|chrome_trace|trace)(\.gz|\.xz)?", re.I)
-
-_ASCEND_TEXT = (
-    "Export it as text with `msprof --export=on --output=PROF_FOLDER`, or for torch_npu with "
-    "`export_type=torch_npu.profiler.ExportType.Text` and `torch_npu.profiler.profiler.analyse`."
-)
-# What else a capture may hold, by file name, and how to get a trace from it.
-_NOT_TEXT = {
-    r"(ascend_pytorch_profiler|msprof|analysis).*\.db": f"an Ascend database. {_ASCEND_TEXT}",
-    r".*\.slice_\d+(\.done)?|torch\.op_(range|mark)": f"raw Ascend data. {_ASCEND_TEXT}",
-    r"visualize_data\.bin": "msprof op's binary data. Open the trace.json written beside it.",
-    r".*\.(nsys-rep|qdrep|ncu-rep)": (
-        "an Nsight report. Capture with torch.profiler and call `export_chrome_trace`."
-    ),
-    r".*\.vpd": (
-        "TopsVisualProfiler data. Capture with torch.profiler on torch_gcu and call "
-        "`export_chrome_trace`."
-    ),
-    r".*\.xplane\.pb": (
-        "raw XLA data. Pass `create_perfetto_trace=True` to `jax.profiler.trace` for a JSON trace."
-    ),
-    r".*\.(pftrace|perfetto-trace)": "a binary Perfetto trace. Convert it with `traceconv json`.",
-    r".*\.(db|sqlite3?)": "a database. Export it as Chrome trace JSON with the tool that wrote it.",
-    r".*\.(zip|tar|tgz|tar\.gz|7z|rar)": "an archive. Unpack it and open the folder.",
-}
+_JSON_NAME = re.compile(r".*\.(jsonl?|chrome_trace|trace)(\.gz|\.xz)?", re.I)
+_ASCEND_TRACE = re.compile(r"trace_view\.json.*|msprof_.*")
 
 
-def find_traces(path: Path, troubles: Troubles) -> list[Trace]:
+def find_captures(path: Path, troubles: Troubles) -> list[Capture]:
     if not path.exists():
         raise StreamscopeError(f"{path} does not exist.")
     if path.is_dir():
         return _in_folder(path, troubles)
     if not path.is_file():
         raise StreamscopeError(f"{path} is a pipe or a device. Save the trace to a file first.")
-    head = _head(path)
-    if not _is_trace(head):
-        raise StreamscopeError(f"{path} {_why_not(path, head)}")
-    return [[path]]
+    kind = kind_of(path)
+    if kind is None:
+        raise StreamscopeError(f"{path} {why_not(path)}")
+    if kind in COMPANIONS:
+        raise StreamscopeError(
+            f"{path} has no pipe times. Open its folder, or PipeUtilization.csv."
+        )
+    # Some files say little without those that their tool writes beside them.
+    wanted = {"pipe_utilization": COMPANIONS, "pipe_statistic": ("instruction_statistic",)}.get(
+        kind, ()
+    )
+    if kind == "trace" and _ASCEND_TRACE.fullmatch(path.name):
+        wanted = KERNEL_TABLES
+    beside = [file for file in path.parent.glob("*.csv") if file.is_file()] if wanted else []
+    files = {other: own for other, own in _by_kind(sorted(beside), []).items() if other in wanted}
+    return [Capture({kind: [path]} | _latest_kernel_table(files))]
 
 
-def _head(file: Path) -> str:
-    """Enough text to hold the start of a list of events."""
-    text = Text(file)
-    text.fill(CHUNK // 16)
-    if text.buffer.lstrip().startswith("{") and not _is_trace(text.buffer):
-        text.fill(64 * CHUNK)  # some writers put large tables first
-    return text.buffer.lstrip()
-
-
-def _is_trace(head: str) -> bool:
-    return head.startswith(("{", "[")) and bool(LIST_START.search(head) or PHASE.search(head))
-
-
-def _advice(name: str) -> str | None:
-    found = (text for pattern, text in _NOT_TEXT.items() if re.fullmatch(pattern, name, re.I))
-    return next(found, None)
-
-
-def _why_not(file: Path, head: str) -> str:
-    if advice := _advice(f"{file.name}.db" if head.startswith("SQLite format") else file.name):
-        return f"is {advice}"
-    if not head:
-        return "is empty."
-    if head.startswith(("{", "[")) and not _is_other_json(head):
-        return "is not valid JSON, and ends before any trace event."
-    if head.startswith(("{", "[")):
-        return "is JSON, but not a trace: it has no `traceEvents` and no events with a `ph`."
-    return f"is not a trace: it starts with {head[:24]!r}, where JSON was expected."
-
-
-def _in_folder(folder: Path, troubles: Troubles) -> list[Trace]:
-    files = _files_below(folder)
-    found, failures = [], []
-    for file in filter(lambda file: _TRACE_NAME.fullmatch(file.name), files):
+def _by_kind(files: list[Path], failures: list[str]) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for file in files:
+        is_json = _JSON_NAME.fullmatch(file.name)
         try:
-            if _is_trace(head := _head(file)):
-                found.append(file)
-            elif not _is_other_json(head):
-                raise StreamscopeError(f"{file} {_why_not(file, head)}")
+            if (is_json or file.suffix.lower() in SUFFIXES) and (kind := kind_of(file)):
+                found[kind].append(file)
+            elif is_json and not is_other_json(file):
+                failures.append(f"{file} {why_not(file)}")
         except StreamscopeError as error:
             failures.append(str(error))
-    # A capture is a folder just below this one; it may hold a database beside its trace.
-    with_text = {file.relative_to(folder).parts[0] for file in found}
+    return found
+
+
+def _latest_kernel_table(files: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    """kernel_details repeats op_summary, and a later export an earlier one."""
+    kind = next((kind for kind in KERNEL_TABLES if kind in files), None)
+    others = {other: own for other, own in files.items() if other not in KERNEL_TABLES}
+    if kind is None:
+        return others
+    sliced = [file for file in files[kind] if "_slice_" in file.name]
+    return others | {kind: sliced or files[kind][-1:]}
+
+
+def _in_folder(folder: Path, troubles: Troubles) -> list[Capture]:
+    files = _files_below(folder)
+    failures: list[str] = []
+    found = _by_kind(files, failures)
+    captures = _grouped(found, troubles)
+    # A rank is a folder just below this one; it may hold a database beside its trace.
+    with_text = {path.relative_to(folder).parts[0] for each in captures for path in each.paths}
     without = {
-        top: f"{folder / top} holds no trace, only {advice}"
+        top: f"{folder / top} holds no trace, only {told}"
         for file in reversed(files)
         if (top := file.relative_to(folder).parts[0]) not in with_text
         and file.parent != folder
-        and (advice := _advice(file.name))
+        and (told := advice(file.name))
     }
-    if found:
+    if captures:
         for failure in (*failures, *without.values()):
             troubles.warn(f"Left out: {failure}")
-        return without_repeats(found, troubles)
-    for file in files:
-        if advice := _advice(file.name):
-            failures.append(f"{folder} holds no trace, only {advice}")
-    failures.append(f"{folder} holds no trace: no JSON file in it has trace events.")
+        return captures
+    failures += (f"{folder} holds no trace, only {told}" for f in files if (told := advice(f.name)))
+    failures.append(f"{folder} holds no trace, memory plan or table of pipes or kernels.")
     raise StreamscopeError(failures[0])
 
 
-def _is_other_json(head: str) -> bool:
-    """A whole document that is no trace, such as a configuration."""
-    try:
-        json.JSONDecoder().raw_decode(head)
-    except (ValueError, RecursionError):
-        return len(head) >= CHUNK // 16 and head.startswith(("{", "["))  # only its start was read
-    return True
+def _grouped(found: dict[str, list[Path]], troubles: Troubles) -> list[Capture]:
+    traces = without_repeats(found.pop("trace", []), troubles)
+    captures = [Capture({"trace": trace}) for trace in traces]
+    torch_npu = {
+        trace[0].parent.parent for trace in traces if trace[0].name.startswith("trace_view")
+    }
+    folders: dict[Path, dict[str, list[Path]]] = defaultdict(dict)
+    for kind, files in found.items():
+        for file in files:
+            if not any(
+                up.name.startswith("PROF_") and up.parent in torch_npu for up in file.parents
+            ):
+                folders[file.parent].setdefault(kind, []).append(file)
+    for folder, own in folders.items():
+        beside = [each for each in captures if each.paths[0].parent == folder]
+        measured = own.pop("pipe_utilization", [])
+        companions = {kind: own.pop(kind) for kind in COMPANIONS if kind in own}
+        rest = _latest_kernel_table(own)
+        if len(beside) == 1:
+            beside[0].files |= rest
+        elif rest:
+            captures.append(Capture(rest))
+        shared = companions if len(measured) == 1 else {}
+        captures += (Capture({"pipe_utilization": [file]} | shared) for file in measured)
+    return captures
 
 
 def _files_below(folder: Path) -> list[Path]:

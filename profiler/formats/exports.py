@@ -161,3 +161,10 @@ def format_for(target: Path, asked: str | None) -> Format:
 
 def whole(profile: Profile, format: Format) -> Iterator[bytes]:
     return format.stream(profile, everything(profile))
+
+
+def table_csv(profile: Profile, table: pa.Table, first: Profile | None = None) -> Iterator[bytes]:
+    """An analysis, with a column that says what its figures rest on."""
+    basis = " against ".join(each.metadata.evidence for each in (first, profile) if each)
+    title = "basis" if "evidence" in table.column_names else "evidence"
+    return csv_bytes([table.append_column(title, pa.repeat(basis, len(table)))])

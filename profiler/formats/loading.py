@@ -7,19 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
-import pyarrow as pa
-
 from profiler.errors import StreamscopeError
-from profiler.formats.chrome.reader import read_trace
-from profiler.formats.discover import find_traces
+from profiler.formats.captures import Capture, read_capture
+from profiler.formats.discover import find_captures
 from profiler.formats.producers.ascend import rank_of
-from profiler.formats.repeats import Trace
 from profiler.formats.text import Progress
 from profiler.formats.together import together
-from profiler.formats.troubles import Troubles
 from profiler.tables import cache, saved
 from profiler.tables.arguments import ArgumentStore
-from profiler.tables.profile import Profile, records
+from profiler.tables.profile import Profile, with_notices
+from profiler.tables.troubles import Troubles
 
 Watcher = Callable[[int, int], None]  # told the bytes read so far and in all; may raise to cancel
 
@@ -32,7 +29,7 @@ class Opened:
 
 
 def load(path: str | os.PathLike[str], *more: str | os.PathLike[str]) -> Profile:
-    """Opens a trace, a vendor's output folder or a saved profile. Several traces make one."""
+    """Opens a file, a vendor's output folder or a saved profile. Several files make one."""
     return open_paths([Path(each) for each in (path, *more)]).profile
 
 
@@ -49,9 +46,9 @@ def open_paths(
             key = cache.key([folders[0] / saved.MANIFEST])
             return Opened(key, saved.read(folders[0]), sources)
         troubles = Troubles()
-        found = [trace for path in paths for trace in find_traces(path, troubles)]
-        traces = list({trace[0].resolve(): trace for trace in found}.values())
-        files = [file for trace in traces for file in trace]
+        found = [capture for path in paths for capture in find_captures(path, troubles)]
+        captures = list({capture.paths[0].resolve(): capture for capture in found}.values())
+        files = [file for capture in captures for file in capture.paths]
         ranks = [rank_of(file.absolute()) for file in files]
         key = cache.key(files, _reader_version(), *sources, repr((troubles, ranks)))
         total = sum(file.stat().st_size for file in files)
@@ -60,12 +57,11 @@ def open_paths(
         raise StreamscopeError(message) from error
 
     def read(store: ArgumentStore) -> Profile:
-        profile = _read(traces, store, _counting(watch, total), troubles)
+        profile = _read(captures, store, _counting(watch, total), troubles)
         name = " + ".join(printable(path.absolute().name) or "/" for path in paths[:3])
         name += f" + {len(paths) - 3} more" if len(paths) > 3 else ""
-        notices = pa.concat_tables([profile.notices, records("notices", troubles.notices())])
         metadata = replace(profile.metadata, name=name, sources=sources)
-        return replace(profile, metadata=metadata, notices=notices)
+        return with_notices(replace(profile, metadata=metadata), troubles.notices())
 
     return Opened(key, cache.find(key) or cache.add(key, read), sources)
 
@@ -92,13 +88,13 @@ def _counting(watch: Watcher, total: int) -> Progress:
 
 
 def _read(
-    traces: list[Trace], store: ArgumentStore, progress: Progress, troubles: Troubles
+    captures: list[Capture], store: ArgumentStore, progress: Progress, troubles: Troubles
 ) -> Profile:
     read: dict[Path, Profile] = {}
     failures = []
-    for trace in traces:
+    for capture in captures:
         try:
-            read[trace[0]] = read_trace([file.absolute() for file in trace], store, progress)
+            read[capture.paths[0]] = read_capture(capture, store, progress)
         except StreamscopeError as error:
             failures.append(error)
             troubles.warn(f"Left out: {error}")
@@ -112,5 +108,11 @@ def _read(
 def _reader_version() -> str:
     """A digest of the readers' source, so that no change to them can meet a stale cache."""
     library = Path(__file__).parent.parent
-    files = sorted([*library.glob("formats/**/*.py"), *library.glob("tables/*.py")])
+    files = sorted(
+        [
+            *library.glob("formats/**/*.py"),
+            *library.glob("tables/*.py"),
+            library / "analysis/pipe_names.py",
+        ]
+    )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

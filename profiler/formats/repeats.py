@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiler.formats.producers.pipes import CORE_FOLDER
 from profiler.formats.text import Text
-from profiler.formats.troubles import Troubles
+from profiler.tables.troubles import Troubles
 from profiler.wording import natural_key
 
 Trace = list[Path]  # one trace, which its producer may have split over several files

@@ -12,6 +12,7 @@ from pathlib import Path
 from profiler.errors import StreamscopeError
 
 CHUNK = 2**20
+LARGEST_DOCUMENT = 2**28
 
 # Stands for bytes that are not text until they are counted. No valid text decodes to it.
 _MARK = "\udfff"
@@ -84,3 +85,12 @@ class Text:
 
     def drop(self, count: int) -> None:
         self.buffer = self.buffer[count:]
+
+
+def whole_text(path: Path) -> str:
+    """For the small JSON files, which are decoded in one piece."""
+    text = Text(path)
+    text.fill(LARGEST_DOCUMENT)
+    if not text.ended:
+        raise StreamscopeError(f"{path} is too large: it exceeds {LARGEST_DOCUMENT // 2**20} MiB.")
+    return text.buffer

@@ -6,22 +6,35 @@ from pathlib import Path
 
 from profiler.analysis.intervals import extent
 from profiler.errors import StreamscopeError
-from profiler.formats.troubles import Troubles
 from profiler.tables.assemble import merge
+from profiler.tables.columns import replaced
 from profiler.tables.profile import Profile, notices, records, tracks
+from profiler.tables.troubles import Troubles
 
 
 def together(by_file: dict[Path, Profile], troubles: Troubles) -> Profile:
-    files = sorted(by_file, key=lambda file: _rank(by_file[file]) or 0)
+    files = sorted(
+        by_file, key=lambda file: (not len(by_file[file].slices), _rank(by_file[file]) or 0)
+    )
+    evidence = by_file[files[0]].metadata.evidence
+    for file in [f for f in files if by_file[f].metadata.evidence not in (evidence, "compiled")]:
+        if not len(by_file[file].slices):
+            troubles.warn(
+                f"Left out {file.name}, which is not {evidence} as the rest is. "
+                "It opens on its own."
+            )
+            files.remove(file)
+    if len(files) == 1:
+        return by_file[files[0]]
     profiles = [by_file[file] for file in files]
     first = profiles[0].metadata
     for file, profile in zip(files, profiles, strict=True):
-        if profile.metadata.evidence != first.evidence:
+        if profile.metadata.evidence not in (first.evidence, "compiled"):
             raise StreamscopeError(
                 f"{files[0]} is {first.evidence} and {file} is {profile.metadata.evidence}, "
                 "so they cannot be one profile. Open them one at a time."
             )
-    origins = [profile.metadata.origin_ns for profile in profiles]
+    origins = [(p.metadata if len(p.tracks) else first).origin_ns for p in profiles]
     shifts = [origin - min(origins) for origin in origins]
     if max(shifts) > max(100 * sum(extent(profile)[1] for profile in profiles), 60 * 10**9):
         shifts = [0] * len(shifts)
@@ -55,4 +68,13 @@ def _labelled(profile: Profile, label: str) -> Profile:
         return profile
     named = [replace(track, group=f"{label} · {track.group}") for track in tracks(profile)]
     told = [replace(notice, message=f"{label}: {notice.message}") for notice in notices(profile)]
-    return replace(profile, tracks=records("tracks", named), notices=records("notices", told))
+    profile = replace(profile, tracks=records("tracks", named), notices=records("notices", told))
+    if named:
+        return profile
+    # Without a timeline, the same kernel's several launches or builds differ only in their path.
+    tables = {name: getattr(profile, name) for name in ("pipe_totals", "metrics")}
+    for name, rows in tables.items():
+        tables[name] = replaced(
+            rows, kernel=[f"{each} ({label})" for each in rows["kernel"].to_pylist()]
+        )
+    return replace(profile, **tables)

@@ -4,6 +4,7 @@ Small buffers are carved from blocks of 2 MiB, and large ones take whole blocks.
 in stream order come from a pool, which keeps what is freed until the next synchronisation.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,7 @@ class Allocator:
     def allocate(self, size: int, name: str, thread: str) -> Allocation:
         if size > BLOCK // 2:
             self._reserve(rounded_up(size, BLOCK), size)
-        address = self._carve(size) if 0 < size <= BLOCK // 2 else self._addresses(size)
+        address = self._carve(size) if 0 < size <= BLOCK // 2 else self.addresses(size)
         allocation = self._new(address, size, name)
         self.count(allocation, 1, thread)
         return allocation
@@ -79,8 +80,8 @@ class Allocator:
             if taken == held:
                 del early[freed]
         pool.spare -= needed
-        allocation = self._new(self._addresses(size), size, name)
-        allocation.is_pooled = True
+        allocation = self._new(self.addresses(size), size, name)
+        allocation.is_pooled, allocation.there_since = True, math.inf
         return allocation
 
     def return_to_pool(self, allocation: Allocation, stream: object) -> None:
@@ -112,6 +113,8 @@ class Allocator:
         self.allocated += change
         if sign < 0:
             allocation.gone_since = self.card.simulation.now
+        else:
+            allocation.there_since = self.card.simulation.now
         if allocation.is_pooled:
             self.pool.used += change
             self.pool.most_used = max(self.pool.most_used, self.pool.used)
@@ -128,7 +131,7 @@ class Allocator:
         self.live[allocation] = None
         return allocation
 
-    def _addresses(self, size: int) -> int:
+    def addresses(self, size: int) -> int:
         address, self._top = self._top, self._top + rounded_up(max(size, 1), BLOCK)
         return address
 
@@ -158,7 +161,7 @@ class Allocator:
                         del self._holes[block]
                     return address
         self._reserve(BLOCK, size)
-        block = self._addresses(BLOCK)
+        block = self.addresses(BLOCK)
         self._holes[block] = {block + needed: BLOCK - needed}
         return block
 

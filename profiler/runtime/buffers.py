@@ -46,6 +46,7 @@ class Allocation:
     owner: object  # whatever gave it out, and takes it back
     freed_at: Line | None = None
     gone_since: int | None = None  # a free in stream order takes effect after its call
+    there_since: float = 0  # and so does such an allocation
     is_read_only: bool = False
     is_pooled: bool = False
 
@@ -53,7 +54,13 @@ class Allocation:
         if self.freed_at:
             raise UseAfterFree(f"{self.name} was freed at {self.freed_at}.")
 
-    def check_still_there(self, run: "Run") -> None:
+    def check_was_there(self, run: "Run") -> None:
+        if self.there_since > run.start:
+            raise IllegalAddress(
+                f"{run.operation.name} on {run.queue} used {self.name} before its allocation took "
+                "effect on another stream. Wait for an event recorded after the allocation.",
+                run.operation.line,
+            )
         if self.gone_since is not None and self.gone_since < run.end:
             raise UseAfterFree(
                 f"{run.operation.name} on {run.queue} was still using {self.name} when the free "

@@ -1,5 +1,6 @@
 """Stream capture: work joins a graph instead of running."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -54,7 +55,8 @@ class Capture:
     is_invalid: bool = False
     is_open: bool = True
     held: list[Allocation] = field(default_factory=list)  # the card's memory that it owns
-    spare: int = 0  # of that, what its own frees have left for its later allocations
+    # Of that, what its own frees have left in each memory for its later allocations.
+    spare: Counter[tuple[int | None, str]] = field(default_factory=Counter)
 
     def join(self, queue: "Queue", after: set[int]) -> None:
         self.frontiers.setdefault(queue, set()).update(after)

@@ -23,6 +23,7 @@ class Card:
         self.capturing: dict[Queue, None] = {}
         self.default = self.new_queue(blocking=True)
         self.cores = Cores(device)
+        self.unfinished_runs = 0
         self.peers: set[int] = set()
         self.memories = {
             "L3": Allocator(self, "L3", device.memory_bytes),

@@ -5,6 +5,8 @@ it steps the simulation until some thread may go on, and hands over to that one.
 of everything follows from simulated time alone.
 """
 
+import contextvars
+import math
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -15,7 +17,7 @@ import simpy
 from simpy.core import EmptySchedule
 
 from profiler.callers import Line, user_line
-from profiler.runtime.errors import Deadlock, InvalidHandle
+from profiler.runtime.errors import Deadlock, InvalidHandle, TimeIsUp
 from profiler.runtime.placement import Limit
 
 if TYPE_CHECKING:
@@ -61,7 +63,9 @@ class Host:
     def __init__(self, simulation: "Simulation") -> None:
         self.main = HostThread(simulation, "Main thread")
         self.others: dict[HostThread, tuple[threading.Thread, simpy.Event]] = {}
-        self.failure: BaseException | None = None  # the simulation cannot go on after one
+        self.failure: BaseException | None = None  # the program cannot go on after one
+        self.is_broken = False  # nor can the cards, after one of their own
+        self.time_limit: int | None = None
         self.held_streams: dict[object, str] = {}  # for the message about a deadlock
         self._env = simulation.env
         self._ready: deque[HostThread] = deque()
@@ -96,11 +100,14 @@ class Host:
         """The thread whose turn it is; after a failure the main one, which raises it."""
         try:
             while not self._ready and not self.failure:
+                if self.time_limit is not None and self.time_limit < self._env.peek() < math.inf:
+                    self._env.run(self._env.timeout(self.time_limit - self._env.now))
+                    raise TimeIsUp
                 self._env.step()
         except EmptySchedule:
             self.failure = self._deadlock()
         except BaseException as error:
-            self.failure = error
+            self.failure, self.is_broken = error, True
         return self.main if self.failure else self._ready.popleft()
 
     def _deadlock(self) -> Deadlock:
@@ -128,7 +135,9 @@ class Host:
                 done.succeed()
                 self._next().turn.release()
 
-        real = threading.Thread(target=run, name=thread.name, daemon=True)
+        real = threading.Thread(
+            target=contextvars.copy_context().run, args=[run], name=thread.name, daemon=True
+        )
         self.others[thread] = (real, done)
         real.start()
         self._ready.append(thread)

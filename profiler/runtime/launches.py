@@ -88,7 +88,8 @@ class _Execution:
         exact = waves * cost.wave_ns - self.owed_ns
         self.owed_ns = round(exact) - exact
         size = blocks * cost.block_bytes
-        least = max(round(exact), size / (cores * simulation.device.core_gb_s))
+        drawing = 0 if launch.model else size / (cores * simulation.device.core_gb_s)
+        least = max(round(exact), drawing)  # a model knows better what its core can draw
         yield simulation.bandwidth.transfer(size, {self.card.memory_link: 1}, least)
         if launch.moves:
             yield from perform_moves(self.run, launch, seats, inbound=False)

@@ -31,11 +31,9 @@ class Move:
         try:
             if self.source not in LEVELS or self.destination not in LEVELS:
                 raise InvalidValue(f"A move goes between {', '.join(LEVELS)}.")
-            whole_number(self.bytes, "A move's bytes", least=1)
-            whole_number(self.rows, "A move's rows", least=1)
-            whole_number(self.offset, "A move's offset")
-            if self.stride is not None:
-                whole_number(self.stride, "A move's stride", least=self.bytes)
+            for name, least in (("bytes", 1), ("rows", 1), ("offset", 0), ("stride", self.bytes)):
+                if (given := getattr(self, name)) is not None or name != "stride":
+                    object.__setattr__(self, name, whole_number(given, f"A move's {name}", least))
         except DeviceError as error:
             error.line = user_line()
             raise

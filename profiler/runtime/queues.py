@@ -31,7 +31,8 @@ class Queue:
         self._issued: deque[simpy.Event] = deque()
 
     def __str__(self) -> str:
-        return f"stream {self.number} of card {self.card.number}"
+        named = f" ({self.label})" if self.label else ""
+        return f"stream {self.number}{named} of card {self.card.number}"
 
     def frontier(self) -> list[simpy.Event]:
         """What the next piece of work must follow, by the rules of the default stream."""
@@ -51,6 +52,9 @@ class Queue:
         if self.capture:
             self.capture.add(operation, self)
             return self.tail
+        if node is None:  # a graph's nodes are issued in one piece
+            self.wait_for_room(call)
+        self.card.unfinished_runs += 1
         simulation.invocations[operation.name] += 1
         invocation = simulation.invocations[operation.name]
         correlation = call.record.correlation
@@ -87,9 +91,9 @@ class Queue:
         yield from run.operation.perform(run)
         run.end = simulation.now
         simulation.announce(run)
-        if run.node is None:  # a graph's buffers are checked when it is launched
-            for buffer in run.operation.buffers:
-                buffer.allocation.check_still_there(run)
+        self.card.unfinished_runs -= 1
+        for buffer in run.operation.buffers:
+            buffer.allocation.check_was_there(run)
         return run
 
 

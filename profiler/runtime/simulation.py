@@ -46,7 +46,7 @@ class Simulation:
 
     def card(self, number: int) -> Card:
         if not isinstance(number, int) or not 0 <= number < len(self.cards):
-            raise InvalidDevice(f"There is no card {number!r}: {len(self.cards)} are simulated.")
+            raise InvalidDevice(f"There is no card {number!r}: the host has {len(self.cards)}.")
         return self.cards[number]
 
     def subscribe(self, activity: type[T], subscriber: Callable[[T], None]) -> None:
@@ -57,10 +57,7 @@ class Simulation:
             subscriber(activity)
 
     def stop_at(self, ns: int) -> None:
-        def stop(_: simpy.Event) -> None:
-            raise TimeIsUp
-
-        self.env.timeout(ns).callbacks.append(stop)
+        self.host.time_limit = ns
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -74,7 +71,7 @@ class Simulation:
             for card in self.cards:
                 for event in card.unfinished():
                     self.host.wait(event, f"card {card.number} after the program's end")
-        except Exception:
+        except (Exception, SystemExit):
             self.host.close()
             self._finish_issued_work()
             raise
@@ -89,11 +86,12 @@ class Simulation:
         """A card goes on with what it was given when its host program fails."""
         with suppress(EmptySchedule, DeviceError, TimeIsUp):
             for event in [event for card in self.cards for event in card.unfinished()]:
-                while not event.processed and not self.host.failure:
+                while not event.processed and not self.host.is_broken:
                     self.env.step()
 
     def begin_call(self, name: str, thread: HostThread) -> Call:
-        thread.line = user_line()
+        if not (line := user_line()).file.endswith("threading.py") or not thread.line:
+            thread.line = line  # else a call was itself given as the callback
         return Call(name, thread.name, thread.line, next(self._correlations), self.now)
 
 

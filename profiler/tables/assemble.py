@@ -1,6 +1,6 @@
 """Turns tables in any order into a Profile, and several profiles into one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -38,9 +38,12 @@ from profiler.tables.schemas import (
 FINE_NOISE = 2e-7
 
 
-def assemble(metadata: Metadata, tracks: Sequence[Track], parts: Mapping[str, pa.Table]) -> Profile:
-    """Drops unused tracks, joins equal ones, packs the slices and sorts every table."""
-    found = {name: table(name, parts.get(name)) for name in SCHEMAS}
+def assemble(metadata: Metadata, tracks: Sequence[Track], parts: dict[str, pa.Table]) -> Profile:
+    """Drops unused tracks, joins equal ones, packs the slices and sorts every table.
+
+    It empties `parts`, so that the room of each unsorted table is free once it is sorted.
+    """
+    found = {name: table(name, parts.pop(name, None)) for name in SCHEMAS}
     used = np.zeros(len(tracks), bool)
     for name in TIME_COLUMNS:
         used[numbers(found[name]["track"])] = True
@@ -50,13 +53,18 @@ def assemble(metadata: Metadata, tracks: Sequence[Track], parts: Mapping[str, pa
     found["tracks"] = records("tracks", list(kept))
 
     for name, time in TIME_COLUMNS.items():
-        rows = replaced(found[name], track=renumbered[numbers(found[name]["track"])])
-        in_order = [("track", "ascending"), (time, "ascending")]
-        found[name] = rows if name == "slices" else rows.sort_by(in_order)
-    found["slices"], new_id = _laid_out(found["slices"])
-    ends = {end: new_id[numbers(found["links"][end])] for end in ("source", "target")}
-    found["links"] = replaced(found["links"], **ends)
+        found[name] = replaced(found[name], track=renumbered[numbers(found[name]["track"])])
+        if name != "slices":
+            found[name] = found[name].sort_by([("track", "ascending"), (time, "ascending")])
+    found["slices"], new_id = _laid_out(found.pop("slices"))
+    found |= _pointing_at(new_id, found["links"], found["accesses"])
     return _with_enclosing_operators(Profile(metadata, **found))
+
+
+def _pointing_at(new_id: Array, links: pa.Table, accesses: pa.Table) -> dict[str, pa.Table]:
+    ends = {end: new_id[numbers(links[end])] for end in ("source", "target")}
+    users = new_id[numbers(accesses["slice"])]
+    return {"links": replaced(links, **ends), "accesses": replaced(accesses, slice=users)}
 
 
 def _extent(slices: pa.Table) -> tuple[Array, Array]:
@@ -93,7 +101,9 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
     new_id = np.empty(len(order), np.int32)
     new_id[order] = np.arange(len(order))
     slices = replaced(slices, depth=nullable(depth), parent=nullable(follow(new_id, parent)))
-    return slices.take(order), new_id
+    for name in slices.column_names:  # one at a time, so that the table is never held twice
+        slices = replaced(slices, **{name: slices[name].take(order)})
+    return slices, new_id
 
 
 def links(kind: str, sources: Array, targets: Array) -> pa.Table:
@@ -112,17 +122,25 @@ def _with_enclosing_operators(profile: Profile) -> Profile:
     return replace(profile, links=stacked([profile.links, links(OPERATOR, operators, work)]))
 
 
-def merge(metadata: Metadata, profiles: Sequence[Profile], shifts: Sequence[int]) -> Profile:
+def merge(
+    metadata: Metadata, profiles: Sequence[Profile], shifts: Sequence[int], one_source: bool = False
+) -> Profile:
     """Profiles that share their arguments table, on one timeline, each moved by its shift."""
     parts: dict[str, list[pa.Table]] = {name: [] for name in SCHEMAS if name != "arguments"}
-    first_track = first_slice = 0
+    first_track = first_slice = first_plan = first_buffer = 0
     for source, (profile, shift) in enumerate(zip(profiles, shifts, strict=True)):
         found = tables(profile)
-        found["tracks"] = replaced(profile.tracks, source=np.full(len(profile.tracks), source))
+        found["tracks"] = replaced(
+            profile.tracks, source=np.full(len(profile.tracks), 0 if one_source else source)
+        )
         for name, time in TIME_COLUMNS.items():
             found[name] = _moved(found[name], **{"track": first_track, time: shift})
         found["slices"] = _moved(found["slices"], parent=first_slice, fine_start_ns=float(shift))
         found["links"] = _moved(profile.links, source=first_slice, target=first_slice)
+        found["buffers"] = _moved(profile.buffers, plan=first_plan)
+        found["accesses"] = _moved(profile.accesses, buffer=first_buffer, slice=first_slice)
+        first_plan += len(profile.plans)
+        first_buffer += len(profile.buffers)
         for name, collected in parts.items():
             collected.append(found[name])
         first_track += len(profile.tracks)
@@ -140,6 +158,5 @@ def _untimed_last(profile: Profile) -> Profile:
     order = np.argsort(numbers(pc.is_null(profile.slices["start_ns"])), kind="stable")
     new_id = np.argsort(order)
     parent = nullable(follow(new_id, numbers(profile.slices["parent"])))
-    ends = {end: new_id[numbers(profile.links[end])] for end in ("source", "target")}
     slices = replaced(profile.slices, parent=parent).take(order)
-    return replace(profile, slices=slices, links=replaced(profile.links, **ends))
+    return replace(profile, slices=slices, **_pointing_at(new_id, profile.links, profile.accesses))

@@ -86,6 +86,12 @@ def runs(*keys: Array) -> Array:
     return np.flatnonzero(edge)
 
 
+def groups(*keys: Array) -> list[Array]:
+    """The positions that share each combination of keys, in the order of the keys."""
+    order = np.lexsort(keys[::-1])
+    return np.split(order, runs(*(key[order] for key in keys))[1:-1]) if len(order) else []
+
+
 def look_up(wanted: Array, keys: Array, values: Array) -> Array:
     """For each wanted key the first value that has it, or NONE."""
     if not len(keys):

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -42,6 +42,13 @@ class Profile:
     allocations: pa.Table
     arguments: pa.Table
     notices: pa.Table
+    pipe_totals: pa.Table
+    metrics: pa.Table
+    plans: pa.Table
+    buffers: pa.Table
+    accesses: pa.Table
+    trials: pa.Table
+    models: tuple["Profile", ...] = ()  # the inside of each modelled kernel
     _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
@@ -79,6 +86,10 @@ def notices(profile: Profile) -> list[Notice]:
     return [Notice(**row) for row in profile.notices.to_pylist()]
 
 
+def with_notices(profile: Profile, more: Sequence[Notice]) -> Profile:
+    return replace(profile, notices=records("notices", [*notices(profile), *more]))
+
+
 @remembered
 def column(profile: Profile, name: str) -> Array:
     """A column of the slices, as NumPy."""
@@ -87,7 +98,7 @@ def column(profile: Profile, name: str) -> Array:
 
 def names(profile: Profile) -> pa.Array:
     """The texts that the slices' name codes stand for."""
-    return whole(profile.slices["name"]).dictionary
+    return whole(profile.slices["name"]).dictionary.cast(pa.string())
 
 
 def timed(profile: Profile) -> int:

@@ -18,7 +18,9 @@ from profiler.tables.profile import Metadata, Profile, tables
 from profiler.tables.schemas import SCHEMAS
 
 FORMAT_VERSION = 1
+_ALWAYS = ("tracks", "slices")
 MANIFEST = "streamscope.json"
+MODELS = "models"
 
 
 class _Version(msgspec.Struct):
@@ -28,6 +30,7 @@ class _Version(msgspec.Struct):
 class Manifest(_Version):
     metadata: Metadata
     tables: dict[str, list[str]]  # each table's files, whose rows follow one another
+    models: int = 0  # each is a saved profile in `models/N`
 
 
 def is_saved(path: Path) -> bool:
@@ -61,18 +64,25 @@ def read(folder: Path) -> Profile:
                 raise  # no fault of the profile's: too many open files, say
             message = f"{folder} is damaged: its {name} table cannot be read ({error})."
             raise StreamscopeError(message) from error
-    return Profile(manifest.metadata, **found)
+    models = tuple(read(folder / MODELS / str(at)) for at in range(manifest.models))
+    return Profile(manifest.metadata, **found, models=models)
 
 
 def write(profile: Profile, folder: Path, argument_files: Sequence[Path] = ()) -> None:
     """Fills `folder`, in which the arguments may lie already."""
     files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
     for name, rows in tables(profile).items():
-        if name not in files:
+        # Most empty tables get no file, as a run may hold hundreds of models.
+        if name not in files and (len(rows) or name in _ALWAYS):
             files[name] = [f"{name}.arrow"]
             with pa.ipc.new_file(str(folder / f"{name}.arrow"), rows.schema) as writer:
                 writer.write_table(rows if name == "arguments" else rows.combine_chunks())
-    manifest = msgspec.json.encode(Manifest(FORMAT_VERSION, profile.metadata, files))
+    for at, model in enumerate(profile.models):
+        (folder / MODELS / str(at)).mkdir(parents=True)
+        write(model, folder / MODELS / str(at))
+    manifest = msgspec.json.encode(
+        Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models))
+    )
     (folder / MANIFEST).write_bytes(msgspec.json.format(manifest))
 
 
@@ -82,7 +92,7 @@ def check_target(target: Path, overwrite: bool) -> None:
         return
     if not is_saved(target):
         raise StreamscopeError(f"{target} exists and is not a saved profile. Choose another name.")
-    own = {MANIFEST, *(f"{name}.arrow" for name in SCHEMAS)}
+    own = {MANIFEST, MODELS, *(f"{name}.arrow" for name in SCHEMAS)}
     if others := sorted(file.name for file in target.iterdir() if file.name not in own):
         raise StreamscopeError(f"{target} also holds {others[0]}. Choose another name.")
     if not overwrite:

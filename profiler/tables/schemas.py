@@ -53,8 +53,11 @@ INSIDE = "inside"  # from a kernel to its blocks and moves
 
 PARTIAL_LINES = "partial lines"  # an argument: the memory lines that a write covers only in part
 
+# The compiler's names for the on-chip memories, and ours.
+SCOPES = {"ub": "UB", "cbuf": "L1", "ca": "L0A", "cb": "L0B", "cc": "L0C"}
+
 Role = Literal["stream", "communication", "pipe", "thread", "counter", "other"]
-Evidence = Literal["measured", "simulated", "predicted"]
+Evidence = Literal["measured", "simulated", "predicted", "compiled"]
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,7 @@ SCHEMAS: dict[str, pa.Schema] = {
             "correlation": pa.int64(),
             "fine_start_ns": pa.float64(),
             "fine_duration_ns": pa.float64(),
+            "critical": pa.bool_(),
             "arguments": pa.int32(),
         }
     ),
@@ -145,6 +149,53 @@ SCHEMAS: dict[str, pa.Schema] = {
             "allocated": pa.int64(),
             "reserved": pa.int64(),
             "name": TEXT,
+        }
+    ),
+    "pipe_totals": pa.schema(
+        dict.fromkeys(("kernel", "core", "side", "pipe", "instruction"), pa.string())
+        | {
+            "time_ns": pa.float64(),
+            "ratio": pa.float64(),
+            "bytes": pa.int64(),
+            "operations": pa.int64(),
+        }
+    ),
+    "metrics": pa.schema(
+        dict.fromkeys(("kernel", "core", "file", "name"), pa.string()) | {"value": pa.float64()}
+    ),
+    "plans": pa.schema(
+        dict.fromkeys(("kernel", "scope", "status", "error"), pa.string())
+        | {"capacity_bytes": pa.int64()}
+    ),
+    "buffers": pa.schema(
+        {
+            "plan": pa.int32(),
+            "name": pa.string(),
+            "shape": pa.string(),
+            "type": pa.string(),
+            "bytes": pa.int64(),
+            "offsets": pa.list_(pa.int64()),
+            "first": pa.int64(),
+            "last": pa.int64(),
+            "scratch": pa.bool_(),
+            "file": pa.string(),
+            "line": pa.int64(),
+            "code": pa.string(),
+            "definition": pa.string(),
+        }
+    ),
+    "accesses": pa.schema({"buffer": pa.int32(), "slice": pa.int32(), "writes": pa.bool_()}),
+    "trials": pa.schema(
+        {
+            "kernel": pa.string(),
+            "key": pa.string(),
+            "config": pa.string(),
+            "time_ns": pa.float64(),
+            "low_ns": pa.float64(),
+            "high_ns": pa.float64(),
+            "is_winner": pa.bool_(),
+            "rejected": pa.string(),
+            "model": pa.int32(),
         }
     ),
     "arguments": pa.schema({"json": pa.string()}),

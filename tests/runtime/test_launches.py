@@ -106,4 +106,4 @@ def test_moves_take_time_on_their_engines_and_flag_partial_writes(simulate):
     assert (load["lane"]["name"], load["duration_ns"], load["bytes"]) == ("CDTE 0", 1000, 100_000)
     assert {(row["start_ns"] - load["start_ns"], row["bytes"]) for row in stores} == {(11_000, 100)}
     assert len(stores) == 12
-    assert "1 SDTE move covered 12 memory lines" in messages(profile)
+    assert "12 SDTE moves covered 12 memory lines" in messages(profile)

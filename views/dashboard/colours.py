@@ -27,7 +27,7 @@ COLOURS = {
     "mte3": "#cc79a7",
     "fixpipe": "#d55e00",
     "fill": "#7c8f3a",
-    "move": "#56b4e9",
+    "move": "#b58ad6",
     "communication": "#7b4fb3",
     "wait": "#9aa3ad",
     "control": "#7f8894",

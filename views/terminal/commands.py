@@ -1,6 +1,5 @@
 """The `streamscope` command. Dash and Rich are imported only by the commands that use them."""
 
-import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -8,14 +7,12 @@ from typing import Annotated
 
 import typer
 
-from profiler.analysis.summary import summary
 from profiler.errors import StreamscopeError
-from profiler.formats import exports
 from profiler.tables import saved
 from profiler.wording import counted
-from views.terminal import run_command
+from views.terminal import report_commands, run_command
 from views.terminal.console import opened, say
-from views.terminal.options import PATH_HELP, AsJson, Browser, Overwrite, Paths, Port
+from views.terminal.options import PATH_HELP, Browser, Overwrite, Paths, Port
 
 cli = typer.Typer(
     help="A profiler and trace viewer for AI accelerators.",
@@ -56,38 +53,9 @@ def import_profile(
     say(f"Saved {counted(len(profile.slices), 'slice')} to {output}.")
 
 
-@cli.command("summary")
-def summarise(paths: Paths, as_json: AsJson = False) -> None:
-    """Print the kernels, copies and device time."""
-    profile = opened(paths).profile
-    if as_json:
-        print(json.dumps(summary(profile), indent=2))
-    else:
-        from views.terminal.report import print_summary
-
-        print_summary(profile)
-
-
-@cli.command("export")
-def export(
-    paths: Paths,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, or -.")],
-    format: Annotated[
-        str | None,
-        typer.Option(metavar="|".join(exports.FORMATS), help="Default: by the file's ending."),
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Write every slice as CSV, a Chrome trace or Parquet."""
-    if output.resolve() in [path.resolve() for path in paths]:
-        raise StreamscopeError(f"{output} is the input. Choose another name for the export.")
-    chosen = exports.format_for(output, format)
-    if str(output) == "-":
-        sys.stdout.buffer.writelines(exports.whole(opened(paths).profile, chosen))
-        return
-    exports.check_file_target(output, overwrite)
-    exports.write_file(exports.whole(opened(paths).profile, chosen), output)
-    say(f"Wrote {output}.")
+cli.command("summary")(report_commands.summarise)
+cli.command("export")(report_commands.export)
+cli.command("compare")(report_commands.compare)
 
 
 def _with_default_command(words: list[str]) -> list[str]:

@@ -1,32 +1,87 @@
-"""The printed summary."""
+"""The printed summary and comparison."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
+import pyarrow as pa
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from profiler import wording
-from profiler.analysis.intervals import busy
+from profiler.analysis import pipes, plans
+from profiler.analysis import scope as scopes
+from profiler.analysis.catalogue import analyse
+from profiler.analysis.findings import findings
+from profiler.analysis.scope import Scope
 from profiler.analysis.selection import Selection
 from profiler.analysis.statistics import by_name
 from profiler.analysis.summary import summary
 from profiler.tables.profile import Profile, of_kind
 from profiler.tables.schemas import Kind
 from profiler.wording import counted, duration, size
+from views import cells
 from views.terminal.console import plain
 
 TOP = 10
+MOST_PIPES = 16
 
 
-def print_summary(profile: Profile) -> None:
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
-    about, figures = profile.metadata, summary(profile)
-    console.print(
-        Text.assemble((plain(about.name), "bold"), f"  {about.producer}, {about.evidence}")
-    )
-    facts = {"Slices": f"{figures['slices']:,}"}
+def _console() -> Console:
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+
+
+def _line(text: str, style: str = "") -> None:
+    _console().print(Text(plain(text), style), soft_wrap=True)
+
+
+def print_table(heading: str, table: pa.Table, most: int | None = TOP, name: str = "") -> None:
+    """Figures to the right, and text that may wrap. `name` is the analysis that lists it whole."""
+    if not len(table):
+        return
+    columns = cells.shown(table)
+    found = Table(box=None, pad_edge=False)
+    for each in columns:
+        is_figure = cells.is_figure(table, each)
+        justify: Literal["right", "left"] = "right" if is_figure else "left"
+        found.add_column(
+            plain(cells.title(each)), justify=justify, no_wrap=is_figure, overflow="fold"
+        )
+    for row in table[:most].to_pylist():
+        found.add_row(*(Text(plain(cells.cell(row, each))) for each in columns))
+    if heading:
+        _line("")
+        _line(heading, "bold")
+    _console().print(found)
+    if most and len(table) > most:
+        _line(
+            f"and {len(table) - most:,} more"
+            + (f": `--table {name}` lists them all." if name else ".")
+        )
+
+
+def print_summary(profile: Profile, scope: Scope, chip: str) -> None:
+    about = profile.metadata
+    _line(f"{about.name}  {about.producer}, {about.evidence}", "bold")
+    for label, fact in (_headline(profile) | about.facts).items():
+        _line(f"{label:<12} {fact}")
+    if scopes.devices(profile):
+        _print_device_work(profile, scope)
+    elif len(ids := of_kind(profile, Kind.OPERATOR, Kind.OTHER)):
+        table = by_name(profile, Selection(ids)).select(
+            ["name", "calls", "self_ns", "share", "mean_ns"]
+        )
+        print_table("Most self time", table)
+    if pipes.has_pipes(profile) and not scopes.devices(profile):
+        _print_pipes(profile)
+    _print_plans(profile, chip)
+    print_table("Tuning", analyse(profile, "tuning"), 40, "tuning")
+    if profile.models and not len(profile.trials):
+        _print_model_list(profile)
+
+
+def _headline(profile: Profile) -> dict[str, str]:
+    figures = summary(profile)
+    facts = {"Slices": f"{figures['slices']:,}"} if figures["slices"] else {}
     if span := figures["device_span_ns"]:
         kernels, streams = (
             counted(figures["kernels"], "kernel"),
@@ -35,65 +90,93 @@ def print_summary(profile: Profile) -> None:
         facts["Kernels"] = f"{kernels} on {streams}, {duration(figures['kernel_ns'])} in all"
         used = figures["device_busy_ns"]
         facts["Device busy"] = f"{duration(used)} of {duration(span)} ({used / span:.1%})"
-    if len(collectives := of_kind(profile, Kind.COLLECTIVE)):
-        facts["Collectives"] = (
-            f"{len(collectives):,}, for {duration(busy(profile, collectives).total)}"
-        )
     if (peak := figures["device_peak_allocated_bytes"]) is not None:
         facts["Peak memory"] = f"{size(peak)} allocated"
-    for label, fact in (facts | about.facts).items():
-        console.print(Text(plain(f"{label:<12} {fact}")), soft_wrap=True)
-
-    if copies := figures["copies"]:
-        rows = [(direction, *_copy_cells(**copy)) for direction, copy in copies.items()]
-        console.print("", table(("Copies", "Count", "Time", "Bytes"), rows, text_column=0))
-    for kind in (Kind.KERNEL, Kind.INSTRUCTION, Kind.OPERATOR, Kind.OTHER):
-        if len(ids := of_kind(profile, kind)):
-            _print_longest(
-                console,
-                profile,
-                Selection(ids),
-                "slice" if kind == Kind.OTHER else kind.name.lower(),
-            )
-            break
+    return facts
 
 
-def _copy_cells(count: int, bytes: int | None, without_bytes: int, duration_ns: int) -> list[str]:
-    known = "unknown" if bytes is None else size(bytes)
-    if bytes is not None and without_bytes:
-        known += f" and {without_bytes:,} of unknown size"
-    return [f"{count:,}", duration(duration_ns), known]
-
-
-def _print_longest(console: Console, profile: Profile, selection: Selection, noun: str) -> None:
-    found = by_name(profile, selection)
-    rows = [
-        (
-            f"{row['share']:.1%}",
-            duration(row["self_ns"]),
-            f"{row['calls']:,}",
-            duration(row["mean_ns"]),
-            wording.short_name(row["name"]),
-        )
-        for row in found.slice(0, TOP).to_pylist()
-    ]
-    time = "Time" if noun in ("kernel", "instruction") else "Self time"
-    console.print(
-        "", table(("Share", time, "Calls", "Mean", noun.capitalize()), rows, text_column=4)
+def _print_device_work(profile: Profile, scope: Scope) -> None:
+    options = {"device": scope.device, "step": scope.step}
+    print_table("Device time", analyse(profile, "breakdown", **options), 64, "breakdown")
+    _line("")
+    _line("Findings", "bold")
+    for at, each in enumerate(found := findings(profile, scope), 1):
+        _line(f"{at}. {each.title}: {duration(each.ns)} at stake, {each.share:.0%} of the span")
+        _line(f"   {each.evidence}")
+        for symptom in each.symptoms:
+            _line(f"   With it: {symptom.title} ({duration(symptom.ns)})")
+        _line(f"   {each.remedy}")
+    if not found:
+        _line("None: nothing that Streamscope checks for costs 5% of the span.")
+    kernels = analyse(profile, "kernels", **options)
+    kernels = kernels.select(
+        ["share", "total_ns", "calls", "mean_ns", "median_ns", "max_ns", "name"]
     )
-    if len(found) > TOP:
-        more = counted(len(found) - TOP, "more name")
-        console.print(f"{more}: `streamscope export --format summary-csv` lists them all.")
+    print_table("Kernels", kernels, name="kernels")
+    for heading, name in (("Copies", "transfers"), ("Idle gaps", "gap-causes"), ("Steps", "steps")):
+        print_table(heading, analyse(profile, name, **options), name=name)
+    print_table("Collectives", analyse(profile, "collectives", **options), 5, "collectives")
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_column: int) -> Table:
-    """Figures to the right, and one column of text that may wrap."""
-    found = Table(box=None, pad_edge=False)
-    for at, heading in enumerate(headings):
-        is_text = at == text_column
-        found.add_column(
-            heading, justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+def _print_pipes(profile: Profile) -> None:
+    table = analyse(profile, "pipes")
+    if len(table) > MOST_PIPES:
+        table = table.sort_by([("time_ns", "descending")])
+    print_table(f"Pipes ({profile.metadata.evidence})", table, MOST_PIPES, "pipes")
+    _line(pipes.limiting_pipe(profile))
+
+
+def _print_plans(profile: Profile, chip: str) -> None:
+    every = plans.every_plan(profile, chip)
+    for kernel in dict.fromkeys(each["kernel"] for each in every):
+        _line("")
+        _line(f"On-chip memory of {kernel}", "bold")
+        for each in (each for each in every if each["kernel"] == kernel):
+            _line(f"{each['verdict']} At most {size(each['peak_live_bytes'])} is live at once.")
+    if every:
+        at = plans.fullest(profile, chip)
+        for remedy in plans.remedies(profile, at, chip):
+            _line(f"Estimate: {remedy}")
+        table = analyse(profile, "buffers", plan=at).drop_columns(["addresses", "code"])
+        print_table(f"Largest buffers in {every[at]['memory']} of {every[at]['kernel']}", table, 5)
+
+
+def _print_model_list(profile: Profile) -> None:
+    rows = [
+        {"number": at, "name": each.metadata.name, "verdict": pipes.limiting_pipe(each)}
+        for at, each in enumerate(profile.models[:TOP])
+    ]
+    print_table("Kernel models (predicted)", pa.Table.from_pylist(rows))
+    if len(profile.models) > TOP:
+        _line(f"and {len(profile.models) - TOP:,} more.")
+
+
+def print_models(profile: Profile) -> None:
+    """For `streamscope run`: what its kernel models predict."""
+    if profile.metadata.evidence == "predicted" and pipes.has_pipes(profile):
+        whole = pipes.totals(profile)[0]["time_ns"]
+        _line(f"{profile.metadata.name}: predicted to take {duration(whole)}", "bold")
+        _print_pipes(profile)
+        if folder := profile.metadata.facts.get("Files"):
+            _line(f"Wrote msKPP's files to {folder}.")
+    print_table("Tuning (simulated)", analyse(profile, "tuning"), 40)
+    if profile.models and not len(profile.trials):
+        _print_model_list(profile)
+
+
+def print_comparison(first: Profile, second: Profile, found: dict[str, Any]) -> None:
+    named = (f"{run.metadata.name} ({run.metadata.evidence})" for run in (first, second))
+    _line(" against ".join(named), "bold")
+    if "pipes" in found:
+        table = pa.Table.from_pylist([*found["pipes"], *filter(None, [found["total"]])])
+        table = table.rename_columns(
+            {"measured_ns": f"{found['measured_is']}_ns".replace("predicted", "second")}
         )
-    for row in rows:
-        found.add_row(*(Text(plain(cell)) for cell in row))
-    return found
+        print_table("Pipes, by the time to be won", table, None)
+        return
+    _line(found["verdict"])
+    per_step = ", per step" * any(row["per_step"] for row in found["totals"])
+    print_table(f"Totals{per_step}", pa.Table.from_pylist(found["totals"]), None)
+    for key in ("operators", "kernels"):
+        if [row["name"] for row in found[key]] != ["(no operator)"]:
+            print_table(f"{key.title()}, by the change{per_step}", pa.Table.from_pylist(found[key]))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from profiler.errors import StreamscopeError
+from views.terminal.console import say
 from views.terminal.options import Browser, Overwrite, Port
 
 
@@ -28,9 +29,7 @@ def run(
     output: Annotated[
         Path | None, _option("--output", "-o", "--export-profile", help="Save the profile here.")
     ] = None,
-    device: Annotated[
-        Text, _option(help="s60 (default), ascend910b, c500, h100 or a file.")
-    ] = None,
+    device: Annotated[Text, _option(help="s60, ascend910b, c500, h100 or a file.")] = None,
     cards: Annotated[int, typer.Option(help="How many cards the host has.")] = 8,
     show: Annotated[bool, _flag("--open", "Open the dashboard afterwards.")] = False,
     port: Port = None,
@@ -64,6 +63,7 @@ def run(
     show_output: Annotated[
         Literal["true", "false"], typer.Option(help="The script's own.", case_sensitive=False)
     ] = "true",
+    mskpp_exact: Annotated[bool, _flag("--mskpp-exact", "Reproduce msKPP's errors too.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Run a script on a simulated accelerator. Options go before the script."""
@@ -85,11 +85,12 @@ def run(
     outputs = running.Outputs(
         output, export_csv, log_file, summary, print_gcu_trace, timeunit, quiet
     )
-    running.check(outputs, overwrite, program[0] if program else None)
+    running.check(outputs, overwrite, program[0] if program else import_profile)
     if bool(program) == bool(import_profile):
         raise StreamscopeError("Name a script or builtin:NAME to run, or else --import-profile.")
     choices = {
         "cards": cards,
+        "mskpp_exact": mskpp_exact,
         "activities": enable_activities,
         "trace": trace,
         "domains": topstx_domain_include,
@@ -104,11 +105,22 @@ def run(
         "duration": duration,
     }
     if import_profile:
+        if any(
+            (kernel_name, kernel_id, profile_cards, sips, topstx_domain_include, delay, duration)
+        ):
+            raise StreamscopeError(
+                "Filters choose what a run records; --import-profile takes none."
+            )
         outcome = running.imported(import_profile)
     else:
         outcome = running.simulated(program or [], device, choices, show_output == "true")
     running.deliver(outcome.profile, outputs, overwrite)
     running.tell_failure(outcome)
+    if program and not output and not show and {"-o", "--open"} & {*program[1:]}:
+        say(
+            "info: The words after the script went to the script. "
+            "Put Streamscope's options before it."
+        )
     if show:
         running.show(outcome.profile, output, port, browser)
     raise typer.Exit(outcome.status)

@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 from _streamscope_names import import_ours
 from collectors.choices import ACTIVITIES, TRACES
 from collectors.recorder import INCOMPLETE, record
-from collectors.scripts import find_script, run_script
+from collectors.scripts import default_device, find_script, run_script, script_environment
 from profiler.callers import is_library
 from profiler.errors import StreamscopeError
 from profiler.formats import exports
 from profiler.formats.loading import Opened, open_paths, printable
 from profiler.formats.spreadsheet import csv_bytes
 from profiler.tables import saved
-from profiler.tables.profile import Profile, notices
+from profiler.tables.profile import Profile, notices, of_kind
+from profiler.tables.schemas import STREAM_WORK, Kind
 from views.terminal.console import say
+from views.terminal.report import print_models
 from views.terminal.topsprof import Report
 
 
@@ -51,11 +53,11 @@ def list_choices(activities: bool, traces: bool) -> None:
         print(f"{name:<12} {meaning}")
 
 
-def check(outputs: Outputs, overwrite: bool, script: str | None) -> None:
+def check(outputs: Outputs, overwrite: bool, script: str | Path | None) -> None:
     """Before the run, so that a long one is not wasted."""
     paths = [Path(path).resolve() for path in (script, *outputs[:3]) if path]
     if len(set(paths)) < len(paths):
-        raise StreamscopeError("The script and each output need a path of their own.")
+        raise StreamscopeError("The input and each output need a path of their own.")
     if outputs.profile:
         saved.check_target(outputs.profile, overwrite)
     for file in filter(None, (outputs.csv, outputs.log)):
@@ -78,8 +80,12 @@ def simulated(
             if not show_output:
                 stack.enter_context(contextlib.redirect_stdout(stack.enter_context(_nowhere())))
             name = printable(Path(program[0]).name)
-            recorded = stack.enter_context(record(device or "s60", name=name, **choices))
-            run_script(script, program[1:])
+            # Threads and callbacks outlive the script's last line, and still need its imports.
+            stack.enter_context(script_environment(script, program[1:]))
+            recorded = stack.enter_context(
+                record(device or default_device(script), name=name, **choices)
+            )
+            run_script(script)
     except BaseException as error:
         if not hasattr(recorded, "profile"):
             raise
@@ -103,8 +109,10 @@ def deliver(profile: Profile, outputs: Outputs, overwrite: bool) -> None:
     lines = (f"{line}\n" for line in report.lines(outputs.summary, outputs.trace))
     if outputs.log:
         exports.write_file((line.encode() for line in lines), outputs.log)
-    elif not outputs.quiet and len(profile.slices):
-        sys.stdout.writelines(lines)
+    elif not outputs.quiet:
+        if len(of_kind(profile, *STREAM_WORK, Kind.CALL, Kind.RANGE)):
+            sys.stdout.writelines(lines)
+        print_models(profile)
     if not outputs.quiet:
         for notice in notices(profile):
             if not notice.message.startswith(INCOMPLETE):  # tell_failure says it better
@@ -114,20 +122,23 @@ def deliver(profile: Profile, outputs: Outputs, overwrite: bool) -> None:
 
 
 def tell_failure(outcome: Outcome) -> None:
-    """One line for our own errors; for the script's, the part of the traceback that is its own."""
+    """One message, after the lines of the script that led to it."""
     error = outcome.failure
+    if error is None:
+        return
+    own = [f for f in traceback.extract_tb(error.__traceback__) if not _is_plumbing(f.filename)]
+    for frame in own[-8:-1]:
+        say(f"{frame.filename}:{frame.lineno}: {frame.line}")
+    place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
     if isinstance(error, KeyboardInterrupt):
-        say("streamscope: Interrupted. What was recorded is kept.")
+        is_blocked = bool(own) and Path(own[-1].filename).name in ("threading.py", "queue.py")
+        hint = " Simulated threads must wait with a Signal, not with Python's locks." * is_blocked
+        say(f"streamscope: {place}Interrupted. What was recorded is kept.{hint}")
     elif isinstance(error, SystemExit):
         say(f"streamscope: The script exited with {error.code}.")
     elif isinstance(error, StreamscopeError):
         say(f"streamscope: {error}")
-    elif error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [f for f in frames if not _is_plumbing(f.filename)]
-        for frame in own[:-1]:
-            say(f"{frame.filename}:{frame.lineno}: {frame.line}")
-        place = f"{own[-1].filename}:{own[-1].lineno}: " if own else ""
+    else:
         say(f"streamscope: {place}{type(error).__name__}: {error}")
 
 

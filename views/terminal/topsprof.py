@@ -147,4 +147,6 @@ class Report:
     def _in_unit(self, title: str, values: pa.ChunkedArray) -> tuple[str, object]:
         if title not in (*_TIMES, "Start", "Duration"):
             return title, values
-        return f"{title}({self.unit})", (numbers(values) / self.unit_ns).round(9)
+        return f"{title}({self.unit})", (numbers(values) / self.unit_ns).round(
+            {"s": 9, "ms": 6}.get(self.unit, 3)
+        )

@@ -44,6 +44,7 @@ class Draft:
     counter_labels: tuple[str, ...] = ()  # counter arguments that name a series
     evidence: Evidence = "measured"
     rank: int | None = None
+    clock_mhz: float | None = None
     base_ns: int = 0  # added to the file's times, gives wall time
     facts: dict[str, str] = field(default_factory=dict)
     beside: dict[int, int] = field(default_factory=dict)  # the lane each added track came from

@@ -15,10 +15,10 @@ from profiler.errors import StreamscopeError
 from profiler.formats.chrome import times
 from profiler.formats.chrome.scan import Event, Scan
 from profiler.formats.text import Progress, Text
-from profiler.formats.troubles import Troubles
 from profiler.tables import arguments
 from profiler.tables.arguments import ArgumentStore, raw_column
 from profiler.tables.columns import Array, numbers, whole
+from profiler.tables.troubles import Troubles
 
 
 @dataclass(frozen=True)

@@ -65,9 +65,19 @@ def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) 
         evidence=draft.evidence,
         origin_ns=draft.origin_ns + draft.base_ns,
         facts=draft.facts,
+        clock_mhz=draft.clock_mhz,
     )
     tracks = [replace(draft.tracks[number], rank=draft.rank) for number in order]
-    del draft, events, time, starts, lengths  # assembling needs the room
+    del (
+        draft,
+        events,
+        time,
+        starts,
+        lengths,
+        slices,
+        allocations,
+        series,
+    )  # assembling needs the room
     return assemble(metadata, tracks, parts)
 
 

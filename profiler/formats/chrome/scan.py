@@ -18,8 +18,8 @@ from msgspec import Raw
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome.repair import EVENT_KEYS, repaired_event, repaired_object
 from profiler.formats.text import CHUNK, Text
-from profiler.formats.troubles import Troubles
 from profiler.tables.arguments import ABSENT
+from profiler.tables.troubles import Troubles
 
 LARGEST_VALUE = 2**28  # characters in one event, or around the list of events
 

@@ -3,12 +3,15 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
 from profiler.formats.chrome.draft import Draft
 from profiler.formats.chrome.events import Events
-from profiler.tables.columns import integers
+from profiler.tables.assemble import links
+from profiler.tables.columns import Array, groups, integers, numbers
 from profiler.tables.schemas import Kind, Track
 
+CLOCK_MHZ = 1850
 CORE_FOLDER = re.compile(r"core[0-9]+\.\w+")
 
 
@@ -21,7 +24,8 @@ def is_mskpp(events: Events) -> bool:
 
 
 def describe_simulator(draft: Draft) -> None:
-    draft.evidence = "simulated"
+    draft.evidence, draft.clock_mhz = "simulated", CLOCK_MHZ
+    draft.facts["Clock"] = f"{CLOCK_MHZ} MHz, assumed: the trace does not give it"
     folder = draft.events.path.parent.name
     for number, lane in enumerate(draft.events.lanes):
         if lane.pid.isdecimal():  # a file per core: a process is a pipe, a thread only a row
@@ -41,7 +45,29 @@ def describe_mskpp(draft: Draft) -> None:
         draft.tracks[number] = _pipe(core, pipe, derived=pipe == "PIPE-VEC")
         lane.thread_order = float(lane.tid) if lane.tid.isdecimal() else 0
     _classify(draft)
-    draft.bytes = np.array(integers(draft.pick(np.arange(len(draft.kind)), "Size(B)")[0]))
+    size, cycles, label = draft.pick(np.arange(len(draft.kind)), "Size(B)", "Cycle", "Detail")
+    draft.bytes = np.array(integers(size))
+    _read_clock(draft, integers(cycles))
+    # There are no flow events: a set and its wait have the same label, in the same turn.
+    flags = np.flatnonzero(
+        draft.name.among("SET_FLAG", "WAIT_FLAG") & numbers(pc.not_equal(label, ""))
+    )
+    flags = flags[np.argsort(draft.start[flags], kind="stable")]
+    pairs = []
+    for own in groups(numbers(label.dictionary_encode())[flags]):
+        is_set = draft.kind[flags[own]] == Kind.CONTROL
+        pairs += list(zip(flags[own][is_set], flags[own][~is_set], strict=False))
+    draft.links.append(links("flag", *np.array(pairs, int).reshape(-1, 2).T))
+
+
+def _read_clock(draft: Draft, cycles: Array) -> None:
+    """From the longest instruction, whose time was rounded least."""
+    work = np.where((draft.kind == Kind.INSTRUCTION) & ~draft.name.matching("^RV_"), cycles, 0)
+    longest = int(work.argmax()) if len(work) else 0
+    is_long = len(work) and work[longest] > 0 and draft.duration[longest] > 200
+    draft.clock_mhz = (
+        50 * round(20 * work[longest] / draft.duration[longest]) if is_long else CLOCK_MHZ
+    )
 
 
 def _pipe(core: str, pipe: str, derived: bool = False) -> Track:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import simpy
 
 from profiler.runtime.allocator import Allocator
-from profiler.runtime.api.cards import wait_for_card
 from profiler.runtime.api.streams import Stream, not_captured, queue_of
 from profiler.runtime.capture import Capture, MemoryNode
 from profiler.runtime.errors import InvalidHandle, StreamCaptureError
@@ -26,6 +25,7 @@ class Graph:
     def __init__(self, name: str = "graph") -> None:
         self.name = str(name)
         self._capture: Capture | None = None  # once it is complete
+        self._replay: list[simpy.Event] = []
 
     @contextmanager
     def capture(self, stream: Stream) -> Iterator["Graph"]:
@@ -41,8 +41,13 @@ class Graph:
             capture.join(queue, set())
         try:
             yield self
+        except BaseException:
+            capture.is_invalid = True
+            raise
         finally:
             loose = capture.close()
+            if loose or capture.is_invalid:
+                _release(capture, call)
         with ApiCall("topsStreamEndCapture"):
             if capture.is_invalid:
                 raise StreamCaptureError("An earlier error during this capture invalidated it.")
@@ -76,7 +81,8 @@ class Graph:
             if captured_on[0].card is not origin.card:
                 raise InvalidHandle(f"{self.name} was not captured on the card of this stream.")
             _check_buffers(capture)
-            origin.follow([])
+            origin.wait_for_room(call)
+            origin.follow(self._replay)  # replays of one graph take turns
             begun = origin.tail
             ends: list[simpy.Event] = []
             for at, node in enumerate(capture.nodes):
@@ -88,21 +94,26 @@ class Graph:
                     queue.submit(node.operation, call, node=f"{self.name}, node {at}")
                 ends.append(queue.tail)
             origin.follow([ends[at] for at in capture.frontiers[captured_on[0]]])
+            self._replay = [origin.tail]
 
     def destroy(self) -> None:
-        """Waits for the card, and frees the memory that was allocated during the capture."""
+        """Waits for its replays, and frees the memory that was allocated during the capture."""
         with ApiCall("topsGraphDestroy") as call:
-            for allocation in self._complete().held:
-                if isinstance(allocator := allocation.owner, Allocator) and not allocation.freed_at:
-                    wait_for_card(call, allocator.card)
-                    allocator.free(allocation, call.thread.name)
-                    allocation.freed_at = call.line
+            call.wait(self._replay, f"the last replay of {self.name}")
+            _release(self._complete(), call)
             self._capture = None
 
     def _complete(self) -> Capture:
         if self._capture is None:
             raise InvalidHandle(f"{self.name} has not been captured, or was destroyed.")
         return self._capture
+
+
+def _release(capture: Capture, call: ApiCall) -> None:
+    for allocation in capture.held:
+        if isinstance(allocator := allocation.owner, Allocator) and not allocation.freed_at:
+            allocator.free(allocation, call.thread.name)
+            allocation.freed_at = call.line
 
 
 def _check_buffers(capture: Capture) -> None:

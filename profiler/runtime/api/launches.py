@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from profiler.devices.description import Device
@@ -44,7 +44,7 @@ def launch(
     bytes: float = 0,
     precision: object = "fp16",
     model: BlockModel | None = None,
-    moves: Sequence[Move] = (),
+    moves: Iterable[Move] | Move = (),
 ) -> None:
     """Launches a kernel; by default as one wave that fills the card.
 
@@ -63,9 +63,10 @@ def launch(
         if not fitting:
             raise InvalidConfiguration("A block of this size does not fit on a die.")
         resident = min(fitting, limit.blocks or fitting)
-        blocks = _axes(resident if grid is None else grid, "grid")
+        blocks = _axes((resident if cooperative else fitting) if grid is None else grid, "grid")
         count = math.prod(blocks)
         _check_size(device, count, math.prod(threads), resident if cooperative else count)
+        moves = tuple(moves) if isinstance(moves, Iterable) else (moves,)
         if not all(isinstance(move, Move) for move in moves):
             raise InvalidValue("`moves` must be a list of Move.")
 
@@ -81,7 +82,7 @@ def launch(
         buffers = tuple(each for each in (args or {}).values() if isinstance(each, Buffer))
         operation = Launch(
             name, call.line, buffers, arguments, blocks, threads, shared, cooperative,
-            cores, resident, cost, tuple(moves), dict(details), model,
+            cores, resident, cost, moves, dict(details), model,
         )  # fmt: skip
         queue.submit(operation, call)
 
@@ -123,7 +124,7 @@ def _check_size(device: Device, blocks: int, threads: int, most_blocks: int) -> 
 
 def _amount(value: Any, what: str) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1e21:
-        raise InvalidValue(f"`{what}` must be a number that is not negative, not {value!r}.")
+        raise InvalidValue(f"`{what}` must be a number from 0 to 1e21, not {value!r}.")
     return int(float(value)) if float(value).is_integer() else float(value)
 
 

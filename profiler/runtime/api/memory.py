@@ -45,11 +45,11 @@ def _for_graph(
     graph: Capture, allocator: Allocator, size: int, name: str, thread: str
 ) -> Allocation:
     """A graph keeps its memory for every replay, and reuses what it has itself freed."""
-    if size > graph.spare or not graph.held:
-        graph.held.append(allocator.allocate(max(size - graph.spare, 0), name, thread))
-    graph.spare = max(graph.spare - size, 0)
-    address = graph.held[-1].address
-    return Allocation(allocator.memory, allocator.card.number, address, size, name, graph)
+    card, memory = place = (allocator.card.number, allocator.memory)
+    reused = min(size, graph.spare[place])
+    graph.held.append(allocator.allocate(size - reused, name, thread))
+    graph.spare[place] -= reused
+    return Allocation(memory, card, allocator.addresses(size), size, name, graph)
 
 
 def host_alloc(
@@ -79,8 +79,8 @@ def free(buffer: Buffer | None, *, stream: Stream | None = None) -> None:
         if isinstance(allocation.owner, Capture):
             _free_for_graph(call, queue, allocation, allocation.owner)
         elif not isinstance(allocator := allocation.owner, Allocator):
-            if allocation.memory == "pinned":
-                wait_for_card(call, call.card)
+            for card in call.simulation.cards if allocation.memory == "pinned" else []:
+                wait_for_card(call, card)
         elif stream:
             _free_in_order(call, not_captured(queue, "freed older memory"), allocator, allocation)
         else:
@@ -102,7 +102,7 @@ def _free_in_order(call: ApiCall, queue: Queue, allocator: Allocator, freed: All
 def _free_for_graph(call: ApiCall, queue: Queue, freed: Allocation, graph: Capture) -> None:
     if queue.capture is not graph:
         raise StreamCaptureError(f"A graph owns {freed.name}. Call the graph's destroy().")
-    graph.spare += freed.size
+    graph.spare[freed.card, freed.memory] += freed.size
     queue.submit(MemoryNode(f"Free {freed.size:,} B", call.line), call)
 
 

@@ -82,7 +82,6 @@ def queue_of(call: ApiCall, stream: Stream | None) -> Queue:
     queue = stream._queue if stream else call.card.default
     if queue.simulation is not call.simulation:
         raise InvalidHandle("This stream belongs to another run.")
-    queue.wait_for_room(call)
     return queue
 
 

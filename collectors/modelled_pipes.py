@@ -1,0 +1,49 @@
+"""The pipe times of a modelled kernel as it ran on the simulated card."""
+
+from collections import Counter, defaultdict
+from functools import cache
+from math import ceil, prod
+
+from collectors.models import KernelModel
+from collectors.recording import Recording
+from profiler.analysis.pipe_names import TOTAL, side_of
+from profiler.kernels.instructions import global_bytes
+from profiler.runtime.activities import Run
+from profiler.runtime.launches import Launch
+
+Pipe = tuple[str, str | None, str]  # core, side and name
+
+
+class ModelledPipes:
+    """A wave that takes longer than its model has waited for device memory.
+
+    That time is put down to the pipes that use the memory, by their bytes.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._work_of = cache(_work_of)
+
+    def record(self, run: Run, launch: Launch, model: KernelModel) -> None:
+        waves = ceil(prod(launch.grid) / launch.most_resident)
+        wave_ns = (run.end - run.start - launch.cost.start_ns) / waves
+        extra = max(wave_ns - launch.cost.wave_ns, 0)
+        times, sizes = self._work_of(model)
+        rows: dict[Pipe, float] = defaultdict(float)
+        for (core, side, pipe), ns in times.items():
+            rows[core, side, pipe] = ns + extra * sizes[core, side, pipe] / (sizes.total() or 1)
+            rows[core, side, TOTAL] = model.time_ns + extra
+        for (core, side, pipe), ns in rows.items():
+            call = f"call {run.invocation} {core}".strip()
+            self._recording.pipe_totals.add(launch.name, call, side, pipe, ns)
+
+
+def _work_of(model: KernelModel) -> tuple[dict[Pipe, float], Counter[Pipe]]:
+    times: dict[Pipe, float] = defaultdict(float)
+    sizes: Counter[Pipe] = Counter()
+    for each in model.model.instructions:
+        if not each.flag:
+            pipe = (each.core, side_of(each.pipe, each.name), each.pipe)
+            times[pipe] += each.cycles * 1000 / model.model.clock_mhz
+            sizes[pipe] += global_bytes(each)
+    return times, sizes

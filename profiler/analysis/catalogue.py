@@ -1,0 +1,97 @@
+"""Every analysis by name. The dashboard, the commands and Python all ask here."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from profiler.analysis import (
+    breakdown,
+    buffers,
+    collectives,
+    device_memory,
+    gaps,
+    kernels,
+    pipe_ratios,
+    pipes,
+    plans,
+    transfers,
+    tuning,
+    two_runs,
+)
+from profiler.analysis.findings import finding_table
+from profiler.analysis.scope import Scope
+from profiler.errors import StreamscopeError
+from profiler.tables.profile import Profile
+
+
+def _ratios(
+    profile: Profile, other: Profile, kernel: str | None = None, model: int | None = None
+) -> pa.Table:
+    return pipe_ratios.with_each_core(pipe_ratios.paired(profile, other, kernel, model))
+
+
+def _plans(profile: Profile, chip: str = plans.DEFAULT_CHIP) -> pa.Table:
+    return pa.Table.from_pylist(plans.every_plan(profile, chip))
+
+
+def _peak_by_maker(profile: Profile, device: str = "") -> pa.Table:
+    return device_memory.by_maker(device_memory.live_at_peak(profile, device))
+
+
+ANALYSES: dict[str, Callable[..., pa.Table]] = {
+    "breakdown": breakdown.breakdown,
+    "streams": breakdown.by_stream,
+    "steps": breakdown.by_step,
+    "findings": finding_table,
+    "kernels": kernels.kernel_table,
+    "transfers": transfers.transfer_table,
+    "transfers-by-size": transfers.by_size,
+    "gap-causes": gaps.gap_causes,
+    "gaps": gaps.gap_table,
+    "launch-delays": gaps.launch_delays,
+    "collectives": collectives.collective_table,
+    "changes": two_runs.changes,
+    "run-totals": two_runs.totals,
+    "pipes": pipes.pipe_table,
+    "instructions": pipes.instruction_table,
+    "lines": pipes.line_table,
+    "stalls": pipes.stall_table,
+    "critical-path": pipes.critical_path,
+    "imbalance": pipes.imbalance,
+    "metrics": pipes.metric_table,
+    "ratios": _ratios,
+    "plans": _plans,
+    "buffers": buffers.buffer_table,
+    "buffer-lines": buffers.buffer_lines,
+    "buffer-users": buffers.users,
+    "plan-changes": buffers.differences,
+    "live-at-peak": device_memory.live_at_peak,
+    "peak-by-operator": _peak_by_maker,
+    "never-freed": device_memory.never_freed,
+    "tuning": tuning.trial_table,
+}
+
+
+def analyse(profile: Profile, name: str, **options: Any) -> pa.Table:
+    """One analysis as a table. `docs/analyses.md` lists the names and their options."""
+    if name not in ANALYSES:
+        raise StreamscopeError(f"There is no analysis {name!r}. Choose from {', '.join(ANALYSES)}.")
+    signature = inspect.signature(ANALYSES[name])
+    given = {key: value for key, value in options.items() if value not in (None, "")}
+    if "scope" in signature.parameters:
+        scope = {key: str(given.pop(key)) for key in Scope.__struct_fields__ if key in given}
+        given["scope"] = scope
+    try:
+        bound = signature.bind(profile, **given)
+        for key, value in given.items():
+            if (wanted := signature.parameters[key].annotation) is not Profile:
+                typed = str(value) if wanted is str else value
+                bound.arguments[key] = msgspec.convert(typed, wanted, strict=False)
+    except (TypeError, msgspec.ValidationError) as error:
+        raise StreamscopeError(
+            f"The analysis {name} cannot take these options: {error}."
+        ) from error
+    return ANALYSES[name](*bound.args, **bound.kwargs)

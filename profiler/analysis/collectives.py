@@ -1,0 +1,104 @@
+"""Collectives across ranks. The nth of a name on each rank is taken to be the same one."""
+
+import re
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from profiler.analysis import scope as scopes
+from profiler.analysis.scope import EVERYTHING, Scope
+from profiler.analysis.shapes import picked
+from profiler.tables.columns import Array
+from profiler.tables.profile import Profile, column, ends, names, on_tracks, placed, remembered
+from profiler.tables.schemas import Kind
+
+_WIDTHS = {"double|long|64": 8, "half|short|16": 2, "byte|char|bool|8": 1, "float|int|32": 4}
+
+
+@remembered
+def matched(profile: Profile, scope: Scope) -> list[dict[str, int]]:
+    """Each collective's slice on each device, in time order."""
+    found: dict[tuple[str, str, int], dict[str, int]] = defaultdict(dict)
+    for device, ids in scopes.work_by_device(profile, scope).items():
+        ids = placed(profile, ids[column(profile, "communication")[ids]])
+        is_whole = column(profile, "kind")[ids] == Kind.COLLECTIVE  # Ascend has its kernel too
+        ids = ids[is_whole] if is_whole.any() else ids
+        ids = ids[np.argsort(column(profile, "start_ns")[ids], kind="stable")]
+        titles = names(profile).take(column(profile, "name")[ids]).to_pylist()
+        turns: Counter[tuple[str, str]] = Counter()
+        for id, name, group in zip(
+            ids.tolist(),
+            titles,
+            picked(profile, ids, "Process Group Name")[0].to_pylist(),
+            strict=True,
+        ):
+            turns[name, group] += 1
+            found[name, group, turns[name, group]][device] = id
+    return sorted(
+        found.values(), key=lambda own: column(profile, "start_ns")[[*own.values()]].min()
+    )
+
+
+def waits(profile: Profile, own: dict[str, int]) -> dict[str, int]:
+    """The last rank to arrive takes least time, and waits for no one. No common clock is needed."""
+    lengths = {device: int(column(profile, "duration_ns")[id]) for device, id in own.items()}
+    return {device: length - min(lengths.values()) for device, length in lengths.items()}
+
+
+def collective_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
+    every = matched(profile, scope)
+    waited = [waits(profile, own) for own in every]
+    lasts = [min(each, key=each.__getitem__) for each in waited]
+    ids = np.array([own[last] for own, last in zip(every, lasts, strict=True)], int)
+    devices = [device for device in scopes.devices(profile) if any(device in own for own in every)]
+    rows = []
+    for id, wait, last, size, link in zip(
+        ids.tolist(), waited, lasts, _sizes(profile, ids), _links(profile, ids), strict=True
+    ):
+        length = int(column(profile, "duration_ns")[id])
+        row: dict[str, Any] = {
+            "name": names(profile)[column(profile, "name")[id]].as_py(),
+            "start_ns": int(column(profile, "start_ns")[id]),
+            "bytes": size,
+            "link": link,
+            "time_ns": length,
+            "bytes_per_s": size / length * 1e9 if size and length else None,
+        }
+        if len(devices) > 1:
+            row["last_to_arrive"] = last if len(wait) > 1 else None
+            row |= {f"{device}_wait_ns": wait.get(device) for device in devices}
+        rows.append(row | {"slice": id})
+    return pa.Table.from_pylist(rows)
+
+
+def _sizes(profile: Profile, ids: Array) -> list[int | None]:
+    found = []
+    columns = picked(profile, ids, "In msg nelems", "count", "dtype", "data_type")
+    for nccl, hccl, *types in zip(*(each.to_pylist() for each in columns), strict=True):
+        width = next(
+            (n for words, n in _WIDTHS.items() if re.search(words, "".join(types), re.I)), 0
+        )
+        is_count = re.fullmatch("[0-9]{1,17}", nccl or hccl)
+        found.append(int(is_count[0]) * width if is_count and width else None)
+    return found
+
+
+def _links(profile: Profile, ids: Array) -> list[str | None]:
+    """On Ascend, the links that a collective's steps name."""
+    on_planes = on_tracks(profile, lambda track: track.role == "communication")
+    steps = placed(
+        profile, np.flatnonzero(on_planes & (column(profile, "kind") != Kind.COLLECTIVE))
+    )
+    link = np.array(picked(profile, steps, "link type")[0].to_pylist(), object)
+    start, source = column(profile, "start_ns"), scopes.sources(profile)
+    order = np.argsort(start[steps])
+    steps, link = steps[order], link[order]
+    found = []
+    for id, low, high in zip(
+        ids, *np.searchsorted(start[steps], [start[ids], ends(profile)[ids]]), strict=True
+    ):
+        named = set(link[low:high][source[steps[low:high]] == source[id]])
+        found.append(", ".join(sorted(named - {"", "ON_CHIP", "INVALID_TYPE", "RESERVED"})) or None)
+    return found

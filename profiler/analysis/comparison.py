@@ -1,0 +1,55 @@
+"""What `streamscope compare` reports: two runs, or a prediction and a measurement."""
+
+from typing import Any
+
+from profiler.analysis import pipe_ratios, pipes, two_runs
+from profiler.analysis import scope as scopes
+from profiler.analysis.pipe_names import TOTAL
+from profiler.analysis.scope import Scope
+from profiler.errors import StreamscopeError
+from profiler.tables.profile import Profile
+
+
+def is_of_runs(first: Profile, second: Profile) -> bool:
+    return bool(scopes.devices(first) and scopes.devices(second))
+
+
+def is_of_pipes(first: Profile, second: Profile) -> bool:
+    def predicts(one: Profile, other: Profile) -> bool:
+        if one.metadata.evidence == "predicted":
+            return bool(one.models) or pipes.has_pipes(one)
+        return bool(one.models) and pipes.has_pipes(other) and (one is other or not other.models)
+
+    return predicts(first, second) or predicts(second, first)
+
+
+def compare(
+    first: Profile, second: Profile, kernel: str | None = None, model: int | None = None,
+    device: str = "", step: str = "",
+) -> dict[str, Any]:  # fmt: skip
+    """What `streamscope compare --json` prints; `docs/commands.md` defines each key."""
+    found: dict[str, Any] = {"evidence": [run.metadata.evidence for run in (first, second)]}
+    are_runs = is_of_runs(first, second)
+    if is_of_pipes(first, second) and (kernel or not are_runs):
+        pair = pipe_ratios.paired(first, second, kernel, model)
+        rows = pipe_ratios.ratios(pair).drop_columns("slice").to_pylist()
+        return found | {
+            "measured_is": pair.measurement.metadata.evidence,
+            "pipes": [row for row in rows if row["pipe"] != TOTAL],
+            "total": next((row for row in rows if row["pipe"] == TOTAL), None),
+        }
+    if not are_runs:
+        raise StreamscopeError(
+            f"{first.metadata.name} and {second.metadata.name} cannot be compared. Give two runs "
+            "with kernels, or a prediction and a measurement by pipe."
+        )
+    scope = Scope(device, step)
+    for key, by in (("kernels", "name"), ("operators", "operator")):
+        table = two_runs.changes(first, second, scope, by)  # type: ignore[arg-type]
+        found[key] = [
+            {k: v for k, v in row.items() if "slice" not in k} for row in table.to_pylist()
+        ]
+    return found | {
+        "totals": two_runs.totals(first, second, scope).to_pylist(),
+        "verdict": two_runs.verdict(first, second, scope),
+    }

@@ -1,0 +1,61 @@
+"""What is worth fixing, ranked by the time at stake."""
+
+from dataclasses import asdict, replace
+
+import pyarrow as pa
+
+from profiler.analysis import scope as scopes
+from profiler.analysis.breakdown import busy
+from profiler.analysis.findings import ascend, copies, host, kernels, ranks
+from profiler.analysis.findings.finding import Context, Finding
+from profiler.analysis.gaps import in_scope
+from profiler.analysis.scope import EVERYTHING, Scope
+from profiler.tables.profile import Profile, placed, remembered
+
+# A cause stands before its symptoms.
+CHECKS = (
+    copies.pageable, copies.tiny, copies.not_overlapped, copies.partial_writes,
+    host.synchronising, host.late_launches, kernels.tiny, kernels.outliers,
+    ranks.straggler, ranks.exposed, ascend.ai_cpu, ascend.conversions, ascend.low_cube_use,
+)  # fmt: skip
+WORTH_TELLING = 0.05  # of the span
+
+
+@remembered
+def findings(profile: Profile, scope: Scope = EVERYTHING) -> list[Finding]:
+    """With several devices, the time at stake is the mean over them."""
+    devices = [placed(profile, ids) for ids in scopes.work_by_device(profile, scope).values()]
+    span = sum(busy(profile, ids, scope).span for ids in devices)
+    if not span:
+        return []
+    context = Context(profile, scope, devices, span, in_scope(profile, scope))
+    found = [each for check in CHECKS if (each := check(context))]
+    causes: list[Finding] = []
+    for each in (each for each in found if each.ns >= WORTH_TELLING * span):
+        each = replace(
+            each, ns=round(min(each.ns, span) / len(devices)), share=min(each.ns / span, 1)
+        )
+        explaining = (
+            c for c in causes if 2 * c.explains.get(each.name, 0) >= each.ns * len(devices)
+        )
+        if cause := next(explaining, None):
+            cause.symptoms.append(each)
+        else:
+            causes.append(each)
+    return sorted(causes, key=lambda c: -max(each.ns for each in (c, *c.symptoms)))
+
+
+def finding_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
+    rows = [
+        asdict(each) | {"at_stake_ns": each.ns, "symptom_of": None if each is cause else cause.name}
+        for cause in findings(profile, scope)
+        for each in (cause, *cause.symptoms)
+    ]
+    texts = dict.fromkeys(("name", "title", "symptom_of", "evidence", "remedy"), pa.string())
+    figures = {
+        "at_stake_ns": pa.int64(),
+        "share": pa.float64(),
+        "slice": pa.int64(),
+        "gap": pa.int64(),
+    }
+    return pa.Table.from_pylist(rows, pa.schema(texts | figures))

@@ -1,0 +1,73 @@
+"""Findings about Ascend's kinds of task."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.analysis.findings.finding import Context, Finding
+from profiler.analysis.kernels import core_types, ratio
+from profiler.tables.columns import Array, numbers
+from profiler.tables.profile import column, names
+from profiler.wording import counted, duration
+
+LOW_CUBE_USE = 0.4
+
+
+def _kernels(context: Context) -> Array:
+    return context.kernels if "Ascend" in context.profile.metadata.producer else context.kernels[:0]
+
+
+def _matching(texts: pa.Array, pattern: str) -> Array:
+    return numbers(pc.match_substring_regex(texts, pattern, ignore_case=True))
+
+
+def _took(context: Context, ids: Array) -> str:
+    total, longest = duration(context.lengths(ids).sum()), context.name(context.longest(ids))
+    return f"{counted(len(ids), 'kernel')} took {total}; the longest is {longest}."
+
+
+def ai_cpu(context: Context) -> Finding | None:
+    ids = _kernels(context)
+    if not len(ids := ids[_matching(core_types(context.profile, ids), "AI_?CPU")]):
+        return None
+    return Finding(
+        "ai-cpu",
+        "Operators fall back to the AI CPU",
+        context.covered(ids),
+        f"On the AI CPU, {_took(context, ids)}",
+        "Use types and operators that the AI Core has, such as int32 for int64 and fp32 for fp64.",
+        slice=context.longest(ids),
+    )
+
+
+def conversions(context: Context) -> Finding | None:
+    ids, is_one = (
+        _kernels(context),
+        _matching(names(context.profile), r"TransData|(^|_|Inplace)Cast"),
+    )
+    if not len(ids := ids[is_one[column(context.profile, "name")[ids]]]):
+        return None
+    return Finding(
+        "conversions",
+        "TransData and Cast overhead",
+        context.covered(ids),
+        f"Only to change layouts and types, {_took(context, ids)}",
+        "Keep tensors in one type and one format from operator to operator.",
+        slice=context.longest(ids),
+    )
+
+
+def low_cube_use(context: Context) -> Finding | None:
+    ids = _kernels(context)
+    use = ratio(context.profile, ids, "cube_use")
+    is_low = (use > 0) & (use < LOW_CUBE_USE)
+    if not is_low.any():
+        return None
+    ids, length = ids[is_low], context.lengths(ids[is_low])
+    return Finding(
+        "low-cube-use",
+        "Low cube use",
+        int((length * (1 - use[is_low] / LOW_CUBE_USE)).sum()),  # if they reached that use
+        f"With the cube busy for under {LOW_CUBE_USE:.0%} of their time, {_took(context, ids)}",
+        "Use larger batches and sides that are multiples of 16; Pipes shows what they wait for.",
+        slice=context.longest(ids),
+    )

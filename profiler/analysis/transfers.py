@@ -1,0 +1,96 @@
+"""Copies by direction. An unknown size or direction stays unknown."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.analysis import scope as scopes
+from profiler.analysis.breakdown import busy, computing
+from profiler.analysis.intervals import overlap
+from profiler.analysis.scope import EVERYTHING, Scope
+from profiler.tables.columns import NONE, Array, groups, numbers
+from profiler.tables.profile import Profile, column, ends, names, placed, remembered
+from profiler.tables.schemas import DIRECTIONS, Direction, Kind
+
+HOST_MEMORIES = ("", "pinned", "pageable")
+PAGEABLE = HOST_MEMORIES.index("pageable")
+
+
+@remembered
+def _memory_of_names(profile: Profile) -> Array:
+    tests = [
+        numbers(pc.match_substring(names(profile), word, ignore_case=True))
+        for word in HOST_MEMORIES[1:]
+    ]
+    return np.select(tests[::-1], [2, 1], 0)
+
+
+def host_memory(profile: Profile, copies: Array) -> Array:
+    """A place in HOST_MEMORIES, from the copy's name."""
+    return _memory_of_names(profile)[column(profile, "name")[copies]]
+
+
+def with_host(profile: Profile, copies: Array) -> Array:
+    return copies[np.isin(column(profile, "direction")[copies], (Direction.H2D, Direction.D2H))]
+
+
+@remembered
+def hidden_ns(profile: Profile) -> Array:
+    """For each copy, the time during which a kernel computed on its device."""
+    found = np.zeros(len(profile.slices), np.int64)
+    for ids in scopes.devices(profile).values():
+        copies = placed(profile, ids[column(profile, "kind")[ids] == Kind.COPY])
+        compute = busy(profile, computing(profile, ids))
+        found[copies] = overlap(compute, column(profile, "start_ns")[copies], ends(profile)[copies])
+    return found
+
+
+def figures(profile: Profile, ids: Array) -> dict[str, float | None]:
+    size, length = column(profile, "bytes")[ids], column(profile, "duration_ns")[ids]
+    known, total = size != NONE, int(length.sum())
+    return {
+        "count": len(ids),
+        "bytes": int(size[known].sum()) if known.any() else None,
+        "unknown_size": int((~known).sum()) or None,
+        "time_ns": total,
+        "bytes_per_s": float(size[known].sum() / length[known].sum() * 1e9)
+        if length[known].any()
+        else None,
+        "hidden_share": int(hidden_ns(profile)[ids].sum()) / total if total else None,
+        "slice": int(ids[length.argmax()]),
+    }
+
+
+def transfer_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
+    """Bandwidth is over the copies whose size is known."""
+    copies = scopes.work(profile, scope, Kind.COPY)
+    direction, memory = column(profile, "direction")[copies], host_memory(profile, copies)
+    rows = [
+        {
+            "direction": DIRECTIONS[direction[own[0]]],
+            "host_memory": HOST_MEMORIES[memory[own[0]]] or None,
+        }
+        | figures(profile, copies[own])
+        for own in groups(np.where(direction, direction, len(DIRECTIONS)), memory)
+    ]
+    return pa.Table.from_pylist(rows)
+
+
+def by_size(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
+    """Bandwidth against size, with sizes within a quarter of an octave taken together."""
+    copies = scopes.work(profile, scope, Kind.COPY)
+    copies = copies[
+        (column(profile, "bytes")[copies] > 0) & (column(profile, "duration_ns")[copies] > 0)
+    ]
+    size, direction = column(profile, "bytes")[copies], column(profile, "direction")[copies]
+    memory = host_memory(profile, copies)
+    rows = [
+        {
+            "direction": DIRECTIONS[direction[own[0]]],
+            "host_memory": HOST_MEMORIES[memory[own[0]]] or None,
+        }
+        | {"mean_bytes": round(size[own].mean())}
+        | figures(profile, copies[own])
+        for own in groups(direction, memory, np.floor(4 * np.log2(size)))
+    ]
+    return pa.Table.from_pylist(rows)

@@ -1,0 +1,38 @@
+"""The configurations that an autotuner tried."""
+
+import pyarrow as pa
+
+from profiler.analysis import pipes, plans
+from profiler.tables.profile import Profile, remembered
+
+
+@remembered
+def trial_table(profile: Profile) -> pa.Table:
+    """For each kernel and key: the quickest first, and the rejected last."""
+    trials = profile.trials.to_pylist()
+    best = {(row["kernel"], row["key"]): row["time_ns"] for row in trials if row["is_winner"]}
+    rows = []
+    for row in trials:
+        fastest, time = best.get((row["kernel"], row["key"])), row["time_ns"]
+        outcome = "winner" if row["is_winner"] else "rejected" if row["rejected"] else "slower"
+        found = {key: row[key] for key in ("kernel", "key", "config")} | {"outcome": outcome}
+        found |= {"time_ns": time, "ratio": time / fastest if time and fastest else None}
+        found |= {"low_ns": row["low_ns"], "high_ns": row["high_ns"]}
+        model = None if row["model"] is None else profile.models[row["model"]]
+        rows.append(found | _inside(model) | {"reason": row["rejected"], "model": row["model"]})
+    order = {key: at for at, key in enumerate(dict.fromkeys((r["kernel"], r["key"]) for r in rows))}
+    rows.sort(key=lambda r: (order[r["kernel"], r["key"]], r["time_ns"] is None, r["time_ns"] or 0))
+    return pa.Table.from_pylist(rows)
+
+
+def _inside(model: Profile | None) -> dict[str, object]:
+    found: dict[str, object] = dict.fromkeys(
+        ("memory", "on_chip_bytes", "on_chip_use", "limiting_pipe")
+    )
+    if model and len(model.plans):
+        plan = plans.figures(model, plans.fullest(model))
+        found |= {"memory": plan["memory"], "on_chip_bytes": plan["required_bytes"]}
+        found["on_chip_use"] = plan["required_bytes"] / plan["capacity_bytes"]
+    if model and len(table := pipes.pipe_table(model)):
+        found["limiting_pipe"] = table.sort_by([("time_ns", "descending")])["pipe"][0].as_py()
+    return found

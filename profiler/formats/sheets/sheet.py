@@ -1,0 +1,160 @@
+"""A CSV file as columns of text, whatever its separator, letter case and title rows."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import charset_normalizer
+
+from profiler.errors import StreamscopeError
+from profiler.tables.troubles import Troubles
+
+IsHeader = Callable[[Sequence[str]], bool]
+
+SEPARATORS = ",;\t|"
+HEAD_BYTES = 65_536
+MOST_TITLE_ROWS = 50
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
+_AMBIGUOUS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
+_WRITTEN = {
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}([{groups} \xa0\u202f']\d{{3}})+|\d*)(\{mark}\d*)?(e[-+]?\d+)?%?",
+        re.I | re.A,
+    )
+    for mark, groups in ((".", ","), (",", "."))
+}
+
+
+@dataclass(eq=False)
+class Sheet:
+    path: Path
+    separator: str
+    titles: dict[str, str]  # each column's name, in lower case, and as the file has it
+    rows: list[list[str]]
+    lines: list[int]  # where each row stands in the file
+    positions: dict[str, int]
+    troubles: Troubles = field(default_factory=Troubles)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.titles)
+
+    def texts(self, *names: str) -> list[str | None]:
+        """The first of these columns that the file has; None for a missing value."""
+        at = next((self.positions[name] for name in names if name in self.positions), None)
+        cells = ("" if at is None else row[at].strip() for row in self.rows)
+        return [None if cell.lower() in _MISSING else cell for cell in cells]
+
+    def decimals(self, *names: str) -> list[str | None]:
+        """Numbers as plain text, so that a time of 19 digits keeps them all."""
+        return [cell and self._plain(cell, names, at) for at, cell in enumerate(self.texts(*names))]
+
+    def numbers(self, *names: str) -> list[float | None]:
+        return [None if cell is None else float(cell) for cell in self.decimals(*names)]
+
+    def _plain(self, cell: str, names: Sequence[str], row: int) -> str:
+        if cell.isdigit() and cell.isascii():
+            return cell
+        mark = self._decimal_mark
+        title = next(self.titles[name] for name in names if name in self.titles)
+        place = f"{self.path}, line {self.lines[row]}: {title} is {cell!r}"
+        if mark is None and _AMBIGUOUS.fullmatch(cell):
+            raise StreamscopeError(
+                f"{place}, and nothing in the file shows whether that is a decimal or a thousands "
+                "mark. Save it with a decimal point and no thousands separator."
+            )
+        if not _WRITTEN[mark or "."].fullmatch(cell) or not re.search(r"^\W*\d", cell):
+            raise StreamscopeError(f"{place}, which is not a number.")
+        plain = re.sub(rf"[^-+eE0-9\{mark or '.'}]", "", cell).replace(",", ".")
+        return repr(float(plain) / 100) if cell.endswith("%") and "%" not in title else plain
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """Told by the first number that can be read in only one way."""
+        counted = [at for name, at in self.positions.items() if re.search(r"\(|ratio|cycle", name)]
+        has_commas = False
+        for cell in (row[at].strip() for row in self.rows for at in counted):
+            fitting = [mark for mark, written in _WRITTEN.items() if written.fullmatch(cell)]
+            if len(fitting) == 1:
+                return fitting[0]
+            has_commas |= len(fitting) == 2 and "," in cell
+        return None if has_commas else "."
+
+
+def _text(data: bytes) -> str:
+    return str(charset_normalizer.from_bytes(data).best() or "")
+
+
+def _name(title: str) -> str:
+    return re.sub(r"\s+", " ", title.strip('\ufeff \t"').lower()).replace(" (", "(")
+
+
+def _find_header(text: str, is_header: IsHeader) -> tuple[int, str, list[str]] | None:
+    for number, line in enumerate(text[:HEAD_BYTES].splitlines()[:MOST_TITLE_ROWS]):
+        for separator in sorted(SEPARATORS, key=lambda each: -line.count(each)):
+            titles = next(
+                csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
+            )
+            if is_header([_name(title) for title in titles]):
+                return number, separator, titles
+    return None
+
+
+def header_of(path: Path, is_header: IsHeader) -> list[str] | None:
+    """The column names, if the file is such a table."""
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    # Cut after a line and at an even length, so that no character is cut in two.
+    whole = head if len(head) < HEAD_BYTES else head[: head.rfind(b"\n") // 2 * 2]
+    found = _find_header(_text(whole), is_header)
+    return [_name(title) for title in found[2]] if found else None
+
+
+def read_sheet(path: Path, is_header: IsHeader, expected: str) -> Sheet:
+    text = _text(path.read_bytes())
+    if not (found := _find_header(text, is_header)):
+        raise StreamscopeError(
+            f"{path} is not {expected}: none of its first lines is such a header."
+        )
+    skipped, separator, titles = found
+    names = [_name(title) for title in titles]
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise StreamscopeError(f"{path} has two columns named {twice[0]}. Remove one.")
+    positions = {name: at for at, name in enumerate(names) if name}
+    sheet = Sheet(
+        path, separator, {n: titles[at].strip() for n, at in positions.items()}, [], [], positions
+    )
+    body = "".join(text.splitlines(keepends=True)[skipped + 1 :])
+    reader = csv.reader(io.StringIO(body, newline=None), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            _add(sheet, row, names, skipped + 1 + reader.line_num)
+    except csv.Error as error:
+        raise StreamscopeError(f"{path}, line {skipped + reader.line_num}: {error}.") from error
+    if not sheet.rows:
+        raise StreamscopeError(f"{path} has a header but no rows.")
+    return sheet
+
+
+def _add(sheet: Sheet, row: list[str], names: list[str], line: int) -> None:
+    width = max(sheet.positions.values()) + 1
+    if not any(cell.strip() for cell in row) or [_name(cell) for cell in row[:2]] == names[:2]:
+        return
+    if any(cell.strip() for cell in row[max(width, len(names)) :]):
+        raise StreamscopeError(
+            f"{sheet.path}, line {line}: it has more cells than the header. A decimal comma in a "
+            "file that is separated by commas does that."
+        )
+    if len(row) < width or sum(bool(cell.strip()) for cell in row) == 1:
+        message = f"{sheet.path.name}: {{n}} cut short or no row of the table: left out."
+        sheet.troubles.warn(message, noun="line")
+    else:
+        sheet.rows.append(row)
+        sheet.lines.append(line)

@@ -1,0 +1,1 @@
+"""Inside a kernel: instructions, their costs, the pipe scheduler and the buffer planner."""

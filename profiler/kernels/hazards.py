@@ -1,0 +1,41 @@
+"""Finds where a schedule is faster than hardware could be, for want of synchronisation."""
+
+from collections import Counter
+
+from profiler.kernels.instructions import Instruction, Model, Value
+
+MOST_TOLD = 10
+
+
+def warn_of_hazards(model: Model) -> None:
+    """In program order, a read must follow the last write, and a write the reads before it."""
+    writers: dict[Value, Instruction] = {}
+    readers: dict[Value, Instruction] = {}  # the one that ends last, since that write
+    found: Counter[str] = Counter()
+    for instruction in model.instructions:
+        for given in instruction.reads:
+            value: Value | None = given
+            while value:
+                writer = writers.get(value)
+                if writer and writer.end > instruction.start:
+                    found[
+                        f"{instruction.line}: {instruction.name} reads its {given.memory} input "
+                        f"before {writer.name} at {writer.line} has written it"
+                    ] += 1
+                if writer and (value not in readers or readers[value].end < instruction.end):
+                    readers[value] = instruction
+                value = value.parent
+        if made := instruction.writes:
+            reader = readers.pop(made, instruction)
+            # The program does not order the work of different cores.
+            is_own = reader is not instruction and reader.core == instruction.core
+            if is_own and reader.end > instruction.start:
+                found[
+                    f"{instruction.line}: {instruction.name} overwrites a {made.memory} buffer "
+                    f"that {reader.name} at {reader.line} has yet to read"
+                ] += 1
+            writers[made] = instruction
+    for message, times in found.most_common(MOST_TOLD):
+        often = f" ({times:,} times)" if times > 1 else ""
+        advice = "The predicted time may be too short; order them with set_flag and wait_flag."
+        model.troubles.warn(f"{message}{often}. {advice}", times)

@@ -1,0 +1,85 @@
+"""What a kernel model is made of, whichever front end wrote it."""
+
+from dataclasses import dataclass, field
+
+from profiler.callers import Line
+from profiler.errors import StreamscopeError
+from profiler.tables.troubles import Troubles
+
+SET_FLAG, WAIT_FLAG = "SET_FLAG", "WAIT_FLAG"
+NO_TAG = -1
+
+
+class ModelError(StreamscopeError):
+    """A kernel model cannot be built or scheduled. The message names the line."""
+
+
+class Value:
+    """Data in some memory. A slice of it has it as `parent`."""
+
+    __slots__ = ("home", "line", "memory", "parent", "room", "slots", "tag", "valid")
+
+    def __init__(self, memory: str, valid: bool, line: Line | None = None) -> None:
+        self.memory, self.valid, self.line = memory, valid, line
+        self.tag = NO_TAG
+        self.parent: Value | None = None
+        self.home: Value | None = None  # the value whose buffer this one lies in
+        self.room: tuple[int, tuple[int, ...], str] = (0, (), "")  # most bytes; shape; type
+        self.slots = 1  # 2 or more with multi-buffering
+
+
+@dataclass(slots=True, eq=False)
+class Instruction:
+    name: str
+    core: str
+    pipe: str
+    cycles: int
+    line: Line
+    reads: tuple[Value, ...] = ()
+    writes: Value | None = None
+    bytes: int | None = None
+    operations: int | None = None
+    expects: int | None = None  # a transfer waits until its source has this tag
+    tags: int = NO_TAG  # and gives its destination this one
+    flag: tuple[str, int] | None = None  # a label, and which of its uses
+    after: tuple["Instruction", ...] = ()
+    step: int = 0  # its place in the program, for the lifetimes of buffers
+
+    # The scheduler fills in the rest.
+    start: int = -1
+    end: int = -1
+    idle_since: int = 0  # when its pipe finished the instruction before
+    cause: "Instruction | None" = None  # the one at whose end it started
+
+    @property
+    def full_pipe(self) -> str:
+        return f"{self.core}-{self.pipe}" if self.core else self.pipe
+
+
+@dataclass(eq=False)
+class Model:
+    """One block of a kernel. Each pipe runs its instructions in the order given."""
+
+    name: str
+    clock_mhz: float
+    capacities: dict[str, int]  # of each on-chip memory of a core
+    instructions: list[Instruction] = field(default_factory=list)
+    finished: list[Instruction] = field(default_factory=list)  # in order, once scheduled
+    troubles: Troubles = field(default_factory=Troubles)
+    facts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cycles(self) -> int:
+        return self.finished[-1].end if self.finished else 0
+
+    @property
+    def time_ns(self) -> float:
+        return self.cycles * 1000 / self.clock_mhz
+
+
+def global_bytes(instruction: Instruction) -> int:
+    """What it moves to or from device memory."""
+    if not instruction.bytes or not instruction.writes:
+        return 0
+    ends = (instruction.writes, *instruction.reads)
+    return instruction.bytes if any(end.memory == "GM" for end in ends) else 0

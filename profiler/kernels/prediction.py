@@ -1,0 +1,169 @@
+"""A scheduled model as a Profile."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from profiler.kernels.instructions import SET_FLAG, WAIT_FLAG, Instruction, Model
+from profiler.kernels.planner import Plan, overflow
+from profiler.tables.assemble import assemble, links
+from profiler.tables.columns import NONE, Array, coded, nullable, stacked, table
+from profiler.tables.profile import Metadata, Profile, records
+from profiler.tables.schemas import KINDS, SCHEMAS, SCOPES, WAITED, Kind, Notice, Track
+from profiler.wording import natural_key
+
+# In the order in which data flows.
+_PIPE_ORDER = ("PIPE-MTE2", "LOAD", "PIPE-MTE1", "PIPE-M", "PIPE-V", "PIPE-FIX", "PIPE-MTE3")
+_SCOPE_OF = {memory: scope for scope, memory in SCOPES.items()}
+
+
+def predicted(model: Model, plans: Sequence[Plan]) -> Profile:
+    work = model.instructions
+    number = {instruction: at for at, instruction in enumerate(work)}
+    pipes = sorted({(each.core, each.pipe) for each in work}, key=_display_key)
+    tracks = [
+        Track(core or model.name, pipe, "pipe", core=core or None, pipe=pipe)
+        for core, pipe in pipes
+    ]
+    parts = _timeline(model, number, {pipe: at for at, pipe in enumerate(pipes)})
+    overflows = [Notice("warning", overflow(each)) for each in plans if each.overflows]
+    parts["notices"] = records("notices", model.troubles.notices() + overflows[:8])
+    about = Metadata(
+        model.name,
+        "Streamscope kernel model",
+        "predicted",
+        facts=model.facts,
+        clock_mhz=model.clock_mhz,
+    )
+    return assemble(about, tracks, parts | _memory(model, plans, number))
+
+
+def _display_key(pipe: tuple[str, str]) -> tuple[object, ...]:
+    known = pipe[1] in _PIPE_ORDER
+    return natural_key(pipe[0]), _PIPE_ORDER.index(pipe[1]) if known else 9, pipe[1]
+
+
+def _timeline(
+    model: Model, number: dict[Instruction, int], track_of: dict[tuple[str, str], int]
+) -> dict[str, pa.Table]:
+    """A slice for each instruction, and one before it if its pipe had to wait."""
+    work = model.instructions
+    names: dict[str, int] = {}
+    looks: dict[tuple[object, ...], int] = {}  # a loop's instructions share their arguments
+    figures = np.array(
+        [
+            (
+                track_of[each.core, each.pipe], each.idle_since, each.start, each.end,
+                names.setdefault(each.name, len(names)), number[each.cause] if each.cause else NONE,
+                NONE if each.bytes is None else each.bytes,
+                looks.setdefault(
+                    (each.cycles, each.bytes, each.operations, (each.flag or [None])[0], each.line),
+                    len(looks),
+                ),
+            )
+            for each in work
+        ],
+        np.int64,
+    ).reshape(-1, 8)  # fmt: skip
+    track, idle_since, start, end, name, cause, size, arguments = figures.T
+    is_wait, is_set = (name == names.get(flag, NONE) for flag in (WAIT_FLAG, SET_FLAG))
+    kind = np.select([is_wait, is_set], [Kind.WAIT, Kind.CONTROL], Kind.INSTRUCTION)
+    stalled = np.flatnonzero((start > idle_since) & ~is_wait)
+    texts = [*names, *(f"Stall: {each}" for each in names)]
+
+    def both(of_work: Array, of_stalls: Array | int) -> Array:
+        return np.concatenate([of_work, np.broadcast_to(of_stalls, len(stalled))])
+
+    cycle_ns = 1000 / model.clock_mhz
+    starts = both(np.where(is_wait, idle_since, start), idle_since[stalled]) * cycle_ns
+    ends = both(end, start[stalled]) * cycle_ns
+    slices = {
+        "track": both(track, track[stalled]),
+        "start_ns": starts.round(),
+        "duration_ns": ends.round() - starts.round(),
+        "fine_start_ns": starts,
+        "fine_duration_ns": ends - starts,
+        "name": coded(both(name, name[cause[stalled]] + len(names)), texts),
+        "category": coded(np.zeros(len(starts), np.int32), [""]),
+        "kind": coded(both(kind, Kind.WAIT), KINDS),
+        "bytes": nullable(both(size, NONE)),
+        "communication": np.zeros(len(starts), bool),
+        "critical": both(_critical_path(model, number), False),
+        "arguments": nullable(both(arguments, NONE)),
+    }
+    setters = {each.flag: at for at, each in enumerate(work) if each.name == SET_FLAG}
+    waits = np.flatnonzero(is_wait)
+    sets = np.array([setters[work[at].flag] for at in waits.tolist()], int)
+    found = [links("flag", sets, waits), links(WAITED, cause[stalled], stalled)]
+    found.append(links(WAITED, cause[stalled], len(work) + np.arange(len(stalled))))
+    texts_of_looks = pa.array([_arguments(*look) for look in looks], pa.string())
+    return {
+        "slices": table("slices", slices),
+        "links": stacked(found),
+        "arguments": table("arguments", {"json": texts_of_looks}),
+    }
+
+
+def _arguments(*look: object) -> bytes:
+    """Under msKPP's keys, so that its traces and ours read alike."""
+    *figures, line = look
+    found = dict(zip(("Cycle", "Size(B)", "Ops", "Detail"), figures, strict=True))
+    found |= {"source": str(line), "code": getattr(line, "code", "")}
+    return msgspec.json.encode({key: value for key, value in found.items() if value is not None})
+
+
+def _critical_path(model: Model, number: dict[Instruction, int]) -> Array:
+    """Each instruction starts at its cause's end, so the causes of the last fill the whole time."""
+    path, instruction = [], model.finished[-1] if model.finished else None
+    while instruction:
+        path.append(number[instruction])
+        instruction = instruction.cause
+    return np.isin(np.arange(len(number)), path)
+
+
+def _memory(
+    model: Model, plans: Sequence[Plan], number: dict[Instruction, int]
+) -> dict[str, pa.Table]:
+    rows = [
+        {
+            "kernel": f"{model.name} · {each.core}" if each.core else model.name,
+            "scope": _SCOPE_OF.get(each.memory, each.memory),
+            "status": "fail" if each.overflows else "success",
+            "error": overflow(each) if each.overflows else "",
+            "capacity_bytes": each.capacity,
+        }
+        for each in plans
+    ]
+    planned = [buffer for each in plans for buffer in each.buffers]
+    lines = [buffer.maker.line for buffer in planned]
+    shapes = {room: " × ".join(map(str, room[1])) for room in {b.value.room for b in planned}}
+    buffers = {
+        "plan": np.repeat(np.arange(len(plans)), [len(each.buffers) for each in plans]),
+        "name": [buffer.maker.name for buffer in planned],
+        "shape": [shapes[buffer.value.room] for buffer in planned],
+        "type": [buffer.value.room[2] for buffer in planned],
+        "bytes": [buffer.bytes for buffer in planned],
+        "offsets": [buffer.offsets for buffer in planned],
+        "first": [buffer.first for buffer in planned],
+        "last": [buffer.last for buffer in planned],
+        "scratch": np.zeros(len(planned), bool),
+        "file": [line.file for line in lines],
+        "line": [line.number for line in lines],
+        "code": [line.code for line in lines],
+    }
+    accesses = []
+    for writes, users in (
+        (True, [b.writers for b in planned]),
+        (False, [b.readers for b in planned]),
+    ):
+        owners = np.repeat(np.arange(len(planned)), np.fromiter(map(len, users), int))
+        slices = np.array([number[each] for own in users for each in own], int)
+        columns = {"buffer": owners, "slice": slices, "writes": np.full(len(slices), writes)}
+        accesses.append(table("accesses", columns))
+    return {
+        "plans": pa.Table.from_pylist(rows, SCHEMAS["plans"]),
+        "buffers": table("buffers", buffers),
+        "accesses": stacked(accesses),
+    }

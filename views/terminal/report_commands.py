@@ -1,0 +1,176 @@
+"""`streamscope summary`, `export` and `compare`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from profiler.errors import StreamscopeError
+from views.terminal.console import opened, say
+from views.terminal.options import AsJson, Overwrite, Paths
+
+TableName = Annotated[str | None, typer.Option("--table", help="One analysis, whole.")]
+Device = Annotated[str | None, typer.Option(help="Only this device or rank.")]
+Step = Annotated[str | None, typer.Option(help="Only this step, by name or number.")]
+By = Annotated[str | None, typer.Option(help="Group by name, shape, operator or stream.")]
+Kernel = Annotated[str | None, typer.Option(help="Whose pipes; a part of the name will do.")]
+Plan = Annotated[int | None, typer.Option(help="Which memory plan, from 0.")]
+Model = Annotated[int | None, typer.Option(help="Which of a run's kernel models, from 0.")]
+
+
+def _chosen(paths: list[Path], model: int | None) -> Any:
+    profile = opened(paths).profile
+    if model is not None and not 0 <= model < len(profile.models):
+        raise StreamscopeError(
+            f"{paths[0]} has {len(profile.models)} kernel models, and no model {model}."
+        )
+    return profile if model is None else profile.models[model]
+
+
+def summarise(
+    paths: Paths,
+    as_json: AsJson = False,
+    table: TableName = None,
+    device: Device = None,
+    step: Step = None,
+    by: By = None,
+    kernel: Kernel = None,
+    plan: Plan = None,
+    model: Model = None,
+    chip: Annotated[str | None, typer.Option(help="For capacities: 910B, 310B or 950.")] = None,
+) -> None:
+    """Print where the time and memory went."""
+    from profiler.analysis.catalogue import analyse
+    from profiler.analysis.plans import DEFAULT_CHIP
+    from profiler.analysis.scope import Scope
+    from profiler.analysis.summary import summary
+    from views.terminal import report
+
+    if not table and (by or kernel or plan is not None):
+        raise StreamscopeError("--by, --kernel and --plan belong to a --table.")
+    profile = _chosen(paths, model)
+    if table:
+        rows = analyse(
+            profile, table, device=device, step=step, by=by, kernel=kernel, plan=plan, chip=chip
+        )
+        if as_json:
+            print(json.dumps(rows.to_pylist(), indent=2))
+        else:
+            report.print_table("", rows, most=None)
+    elif as_json:
+        found = summary(profile, chip or DEFAULT_CHIP)
+        for name in ("breakdown", "findings"):
+            found[name] = analyse(profile, name, device=device, step=step).to_pylist()
+        print(json.dumps(found, indent=2))
+    else:
+        report.print_summary(profile, Scope(device or "", step or ""), chip or DEFAULT_CHIP)
+
+
+def export(
+    paths: Paths,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, or -.")],
+    format: Annotated[
+        str | None,
+        typer.Option(help="flat-csv, tree-csv, summary-csv, trace or parquet. Default: by -o."),
+    ] = None,
+    table: TableName = None,
+    device: Device = None,
+    step: Step = None,
+    by: By = None,
+    kernel: Kernel = None,
+    plan: Plan = None,
+    model: Model = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write every slice as CSV, a Chrome trace or Parquet; or one analysis as CSV."""
+    from profiler.analysis.catalogue import analyse
+    from profiler.formats import exports
+
+    options = {"device": device, "step": step, "by": by, "kernel": kernel, "plan": plan}
+    if format if table else any(value is not None for value in options.values()):
+        raise StreamscopeError(
+            "--format is for slices; --device, --step and the like, for a --table."
+        )
+    chosen = exports.format_for(output, format)
+    _check_output(output, paths, overwrite)
+    profile = _chosen(paths, model)
+    if table:
+        _write(exports.table_csv(profile, analyse(profile, table, **options)), output)
+    else:
+        _write(exports.whole(profile, chosen), output)
+
+
+def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
+    from profiler.formats.exports import check_file_target
+
+    if output.resolve() in [path.resolve() for path in inputs]:
+        raise StreamscopeError(f"{output} is the input. Choose another name for the export.")
+    check_file_target(output, overwrite)
+
+
+def _write(parts: Any, output: Path) -> None:
+    from profiler.formats.exports import write_file
+
+    if str(output) == "-":
+        sys.stdout.buffer.writelines(parts)
+    else:
+        write_file(parts, output)
+        say(f"Wrote {output}.")
+
+
+def compare(
+    first: Path,
+    second: Path,
+    as_json: AsJson = False,
+    kernel: Kernel = None,
+    model: Model = None,
+    device: Device = None,
+    step: Step = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write CSV.")] = None,
+    fail_above: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", help="Exit with 1 if SECOND is this much slower."),
+    ] = None,
+    fail_on: Annotated[Literal["kernels", "span"], typer.Option(help="What is timed.")] = "kernels",
+    overwrite: Overwrite = False,
+) -> None:
+    """Compare two runs, or a prediction with a measurement."""
+    from profiler.analysis import comparison
+    from profiler.analysis.catalogue import analyse
+    from profiler.formats.exports import table_csv
+    from views.terminal.report import print_comparison
+
+    if output:
+        _check_output(output, [first, second], overwrite)
+    one = opened([first]).profile
+    other = one if first == second else opened([second]).profile
+    found = comparison.compare(one, other, kernel, model, device or "", step or "")
+    if as_json:
+        print(json.dumps(found, indent=2))
+    else:
+        print_comparison(one, other, found)
+    if output and "pipes" in found:
+        _write(
+            table_csv(other, analyse(one, "ratios", other=other, kernel=kernel, model=model), one),
+            output,
+        )
+    elif output:
+        _write(
+            table_csv(other, analyse(one, "changes", other=other, device=device, step=step), one),
+            output,
+        )
+    if fail_above is not None:
+        _check_regression(found, fail_above, fail_on)
+
+
+def _check_regression(found: dict[str, Any], percent: float, what: str) -> None:
+    figure, noun = ("kernel_ns", "Kernel time") if what == "kernels" else ("span_ns", "The span")
+    row = next((row for row in found.get("totals", []) if row["figure"] == figure), None)
+    if not row or not row["first"] or not row["second"]:
+        raise StreamscopeError("--fail-above needs two runs that both have timed kernels.")
+    if not 100 * row["change_share"] <= percent + 1e-9:
+        raise StreamscopeError(
+            f"{noun} grew by {row['change_share']:.1%}, which is above {percent:g}%."
+        )
