@@ -5,18 +5,20 @@ import "./splitter.mjs";
 import { request } from "./api.mjs";
 import { onClick } from "./dom.mjs";
 import * as format from "./format.mjs";
-import { navigate } from "./router.mjs";
+import { navigate, reload } from "./router.mjs";
 import { Timeline } from "./timeline/timeline.mjs";
 
 let timeline = null;
 
 function followPage() {
+  const name = location.pathname !== "/" && document.getElementById("profile-name")?.textContent;
+  const title = name ? `${name} · Streamscope` : "Streamscope";
+  if (document.title !== title) document.title = title;
   const element = document.getElementById("timeline");
   if (timeline?.element === element && timeline.profile === element.dataset.profile) return;
   if (!timeline && !element) return;
   timeline?.destroy();
   timeline = element && new Timeline(element);
-  document.title = element ? `${element.dataset.name} · Streamscope` : "Streamscope";
 }
 new MutationObserver(followPage).observe(document.body, {
   childList: true,
@@ -28,6 +30,7 @@ followPage();
 // For Dash's callbacks and grids, which cannot import a module.
 window.dashAgGridFunctions = { ...format };
 window.streamscope = {
+  navigate,
   reveal: (id) => timeline?.selection.chooseSlice(id, { reveal: true, keepRange: true }),
   get timeline() {
     return timeline;
@@ -47,14 +50,16 @@ onClick("#theme", () => {
 
 onClick("[data-close]", async ({ dataset }) => {
   await request("DELETE", `profiles/${dataset.close}`);
-  navigate(location.pathname.includes(dataset.close) ? "/" : location.pathname);
+  if (location.pathname.includes(dataset.close)) navigate("/");
+  else reload();
 });
 
 onClick("[data-export]", ({ dataset }) => {
   const scope = dataset.scope === "everything" ? {} : timeline?.selection.toExport(dataset.scope);
   if (!scope) return;
   const link = document.createElement("a");
-  link.href = `/api/${dataset.profile}/export/${dataset.export}?${new URLSearchParams(scope)}`;
+  const profile = timeline && dataset.scope !== "everything" ? timeline.profile : dataset.profile;
+  link.href = `/api/${profile}/export/${dataset.export}?${new URLSearchParams(scope)}`;
   link.download = "";
   link.click();
   document.body.click(); // closes the menu
@@ -63,4 +68,5 @@ onClick("[data-export]", ({ dataset }) => {
 onClick("#export .dropdown-toggle", () => {
   const isSelected = Boolean(timeline?.selection.toExport("selection"));
   document.getElementById("shell").classList.toggle("nothing-selected", !isSelected);
+  document.getElementById("shell").classList.toggle("no-timeline", !timeline);
 });

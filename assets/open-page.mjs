@@ -2,7 +2,7 @@
 
 import { request } from "./api.mjs";
 import { iconButton, make, onClick } from "./dom.mjs";
-import { navigate } from "./router.mjs";
+import { navigate, reload } from "./router.mjs";
 
 const PIECE = 16 * 2 ** 20;
 const POLL_MS = 100;
@@ -18,7 +18,8 @@ async function openAll(tasks) {
   for (const task of tasks.map(withProgressRow)) results.push(await task());
   const keys = results.filter(Boolean);
   if (location.pathname !== "/" || !keys.length) return;
-  navigate(keys.length === tasks.length ? `/p/${keys[0]}/timeline` : "/");
+  if (keys.length === tasks.length) navigate(`/p/${keys[0]}`);
+  else reload();
 }
 
 function withProgressRow({ label, start }) {

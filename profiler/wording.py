@@ -10,8 +10,21 @@ _SIGNATURE = re.compile(r"void .*|[\w:]+(\(anonymous namespace\)::[\w:]+)?(<.*>)
 _NAMESPACE = re.compile(r"(\w+|\(anonymous namespace\))::")
 
 
+def _unit(value: float, units: tuple[tuple[str, int], ...]) -> tuple[str, int]:
+    return next((pair for pair in units if abs(value) >= pair[1] * 0.9995), units[-1])
+
+
+def time_unit(ns: float) -> tuple[str, int]:
+    """The unit for an axis that reaches this far, and its size."""
+    return _unit(ns, _TIME_UNITS)
+
+
+def size_unit(count: float) -> tuple[str, int]:
+    return _unit(count, _SIZE_UNITS)
+
+
 def _scaled(value: float, units: tuple[tuple[str, int], ...]) -> str:
-    unit, size = next((pair for pair in units if abs(value) >= pair[1] * 0.9995), units[-1])
+    unit, size = _unit(value, units)
     scaled = value / size
     return f"{scaled:,.0f} {unit}" if abs(scaled) >= 100 else f"{scaled:.3g} {unit}"
 

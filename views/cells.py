@@ -54,13 +54,7 @@ def cell(row: Row, name: str) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return (
-            title(value)
-            if name == "figure"
-            else wording.short_name(value)
-            if name == "name"
-            else value
-        )
+        return _text(name, value)
     if name in ("first", "second") and "figure" in row:  # the row says what it holds
         name = row["figure"]
     sign = "+" if name.startswith("change") and value > 0 else ""
@@ -77,3 +71,11 @@ def cell(row: Row, name: str) -> str:
     if name.endswith("ratio"):
         return f"{value:,.2f}"
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _text(name: str, value: str) -> str:
+    if name == "source" and len(value) > 26:  # its line number matters most
+        return f"{value[:14]}…{value[-11:]}"
+    if name == "name":
+        return wording.short_name(value)
+    return title(value) if name == "figure" else value

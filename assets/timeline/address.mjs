@@ -19,6 +19,13 @@ export class Address {
     this.path = location.pathname;
   }
 
+  /** False once the address has moved on, to another page or another kernel model. */
+  get #isHere() {
+    const model = new URLSearchParams(location.search).get("model");
+    const [run, own] = this.timeline.profile.split("_");
+    return location.pathname === this.path && this.path.includes(run) && (model ?? own) === own;
+  }
+
   static get by() {
     return new URLSearchParams(location.hash.slice(1)).get("by") === "engine" ? "engine" : "stream";
   }
@@ -34,14 +41,16 @@ export class Address {
   }
 
   #write() {
-    const { view, selection, by, signal, stack, marks } = this.timeline;
-    if (signal.aborted || location.pathname !== this.path) return;
-    const { range, slice } = selection;
+    const { view, selection, by, signal, stack, marks, search } = this.timeline;
+    if (signal.aborted || !this.#isHere) return;
+    const { range, slice, gap } = selection;
     const rounded = (time) => Number(time.toFixed(view.span < 1000 ? 3 : 0));
     const parts = [
       `view=${rounded(view.start)},${rounded(view.end)}`,
       by === "engine" && "by=engine",
       slice !== null && `slice=${slice}`,
+      gap !== null && `gap=${gap}`,
+      search.text && `search=${encodeURIComponent(search.text)}`,
       range && `range=${range.start},${range.end}`,
       range?.lanes && `lanes=${range.lanes.join(",")}`,
       stack.pinned.size && `pins=${[...stack.pinned].join(",")}`,
@@ -55,11 +64,11 @@ export class Address {
 
   async restore() {
     const { view, selection, stack, firstView } = this.timeline;
-    if (location.pathname !== this.path) return;
+    if (!this.#isHere) return;
     const saved = new URLSearchParams(location.hash.slice(1));
     if (Address.by !== this.timeline.by) await this.timeline.regroup(Address.by);
     const [shown, range] = [pair(saved.get("view")), pair(saved.get("range"))];
-    const slice = /^\d+$/.test(saved.get("slice")) ? Number(saved.get("slice")) : null;
+    const id = (name) => (/^\d+$/.test(saved.get(name)) ? Number(saved.get(name)) : null);
     const isKnown = (key) => stack.groupOf(key) || stack.groups.some((group) => group.key === key);
     const lanes = saved.get("lanes")?.split(",").filter(isKnown);
 
@@ -76,7 +85,12 @@ export class Address {
     selection.setRange(
       range && { start: range[0], end: range[1], lanes: lanes?.length ? lanes : null },
     );
-    const chosen = selection.chooseSlice(slice, { reveal: !shown, keepRange: true });
+    this.timeline.search.set(saved.get("search") ?? "");
+    const options = { reveal: !shown, keepRange: true };
+    const chosen =
+      id("gap") === null
+        ? selection.chooseSlice(id("slice"), options)
+        : selection.chooseGap({ before: id("gap") }, options);
     this.#isRestoring = this.#isStep = false;
     await chosen;
     if (selection.place) this.timeline.scrollTo(selection.place);

@@ -1,7 +1,7 @@
 // Draws the overview strip and the ruler.
 
 import { clamp } from "../dom.mjs";
-import { duration, tick } from "../format.mjs";
+import { count, tick } from "../format.mjs";
 import { box, freshContext, themeColours } from "./brush.mjs";
 
 export const OVERVIEW_HEIGHT = 30;
@@ -26,22 +26,25 @@ export function drawHead(canvas, timeline) {
   box(pen, theme.line, 0, OVERVIEW_HEIGHT, view.width, 1);
   box(pen, theme.line, 0, HEAD_HEIGHT - 1, view.width, 1);
 
-  const { step, times } = ticks(view.start, view.end, view.width);
+  const inCycles = timeline.unit === "cycles";
+  const scale = inCycles ? timeline.cyclesPerNs : 1;
+  const { step, times } = ticks(view.start * scale, view.end * scale, view.width);
   for (const time of times) {
-    const x = Math.round(view.x(time));
+    const x = Math.round(view.x(time / scale));
     box(pen, theme.line, x, OVERVIEW_HEIGHT + 6, 1, HEAD_HEIGHT);
     pen.fillStyle = theme.muted;
-    pen.fillText(tick(time, step, view.end), x + 4, OVERVIEW_HEIGHT + 12);
+    pen.fillText(inCycles ? count(time) : tick(time, step, view.end), x + 4, OVERVIEW_HEIGHT + 12);
   }
-  timeline.marks.forEach((mark) => drawSpan(pen, view, mark, theme.mark));
-  if (selection.range) drawSpan(pen, view, selection.range, theme.accent);
+  timeline.marks.forEach((mark) => drawSpan(pen, timeline, mark, theme.mark));
+  if (selection.range) drawSpan(pen, timeline, selection.range, theme.accent);
 }
 
 /** A bar along the ruler, with its length. */
-function drawSpan(pen, view, { start, end }, colour) {
+function drawSpan(pen, timeline, { start, end }, colour) {
+  const { view } = timeline;
   if (end < view.start || start > view.end) return;
   const [left, right] = [start, end].map((time) => clamp(view.x(time), 0, view.width));
-  const label = end > start ? duration(end - start) : tick(start, 1);
+  const label = end > start ? timeline.length(end - start) : tick(start, 1);
   const width = pen.measureText(label).width + 10;
   const x = clamp((left + right - width) / 2, 0, view.width - width);
   box(pen, colour, left, HEAD_HEIGHT - 4, Math.max(right - left, 1), 3);

@@ -41,6 +41,18 @@ export function buildFrame(timeline, layout) {
     () => timeline.drag,
     (drag) => timeline.setDrag(drag),
   );
+  const units = segments(
+    "The ruler's unit",
+    { time: "Time", cycles: "Cycles" },
+    () => timeline.unit,
+    (unit) => timeline.setUnit(unit),
+  );
+  const path = segments(
+    "Highlight the instructions that set the time",
+    { "is:critical": "Critical path" },
+    () => timeline.search.text,
+    (text) => timeline.search.set(timeline.search.text === text ? "" : text),
+  );
   const hasStreams = layout.groups.some((group) =>
     group.lanes.some((lane) => lane.role === "stream"),
   );
@@ -49,6 +61,8 @@ export function buildFrame(timeline, layout) {
     { className: "toolbar" },
     hasStreams && grouping.element,
     dragging.element,
+    layout.clockMhz && units.element,
+    layout.hasCriticalPath && path.element,
     make(
       "div",
       {},
@@ -75,7 +89,7 @@ export function buildFrame(timeline, layout) {
   };
   const parts = {
     filter,
-    switches: [grouping, dragging],
+    switches: [grouping, dragging, units, path],
     head: make("canvas", { className: "head" }),
     canvas: make("canvas", { className: "lanes" }),
     span: make("span", { id: "visible-span", className: "muted" }),

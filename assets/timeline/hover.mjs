@@ -32,10 +32,10 @@ export function itemAt({ view, stack, loader, palette }, x, y) {
   };
 }
 
-function aboutItem({ name, start, end, many, paint }) {
+function aboutItem(timeline, { name, start, end, many, paint }) {
   const swatch = make("span", { className: "swatch" });
   swatch.style.background = paint.colour;
-  let about = `${duration(end - start)} · starts at ${tick(start, 1)}`;
+  let about = `${timeline.length(end - start)} · starts at ${tick(start, 1)}`;
   if (paint.name === "instant") about = `at ${tick(start, 1)}`;
   if (many > 1)
     about = `and ${count(many - 1)} more within ${duration(end - start)}: zoom in to part them`;
@@ -58,7 +58,7 @@ export function hover(timeline, point) {
   const { tooltip, canvas } = timeline.parts;
   timeline.hovered = point && itemAt(timeline, point.x, point.y);
   const content = timeline.hovered
-    ? aboutItem(timeline.hovered)
+    ? aboutItem(timeline, timeline.hovered)
     : point && aboutCounter(timeline, point.x, point.y);
   canvas.classList.toggle("on-item", Boolean(timeline.hovered));
   tooltip.hidden = !content;

@@ -88,6 +88,9 @@ export function listenToPointer(timeline) {
       ...(selects ? selecting(timeline, true) : panning(timeline)),
       click({ x, y }) {
         const entry = stack.at(y);
+        const isOnStream = entry?.lane?.role === "stream" && timeline.by === "stream";
+        if (isOnStream && !itemAt(timeline, x, y))
+          return selection.chooseGap({ track: entry.key.slice(1), time: view.time(x) });
         if (!entry || entry.lane) return selection.chooseSlice(itemAt(timeline, x, y)?.id ?? null);
         stack.toggle(entry.group);
         timeline.rearrange();

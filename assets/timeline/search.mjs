@@ -40,6 +40,12 @@ export class Search {
     };
   }
 
+  set(text) {
+    if (text === this.text) return;
+    this.input.value = text;
+    this.step(0);
+  }
+
   /** Goes to the next (1) or previous (-1) match, or only counts them (0). */
   step(by) {
     clearTimeout(this.#timer);

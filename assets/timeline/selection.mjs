@@ -1,9 +1,10 @@
-// What is selected: a slice, a range, or a slice picked from a range's list.
+// What is selected: a slice, a gap, a range, or a slice picked from a range's list.
 
 import { request } from "../api.mjs";
 
 export class Selection {
   slice = null; // its id
+  gap = null; // the id of the slice that ends it
   place = null; // {lane, row, start, end}
   arrows = [];
   range = null; // {start, end, lanes}; no lanes means all of them
@@ -15,7 +16,7 @@ export class Selection {
   async chooseSlice(id, { reveal = false, keepRange = false } = {}) {
     const { timeline } = this;
     if (!keepRange) this.setRange(null);
-    Object.assign(this, { slice: id, place: null, arrows: [] });
+    Object.assign(this, { slice: id, gap: null, place: null, arrows: [] });
     this.#tell("chosen-slice", id === null ? null : { id });
     timeline.address.beginStep();
     timeline.changed();
@@ -27,6 +28,18 @@ export class Selection {
     if (!found || this.slice !== id) return;
     Object.assign(this, found);
     if (reveal && this.place) timeline.reveal(this.place);
+    timeline.changed();
+  }
+
+  /** `query` is {before}, or {track, time}. */
+  async chooseGap(query, { reveal = false, keepRange = false } = {}) {
+    const { timeline } = this;
+    this.chooseSlice(null, { keepRange });
+    const found = await timeline.waitFor(request("GET", `${timeline.profile}/gap`, { query }));
+    if (!found?.place || this.slice !== null) return;
+    Object.assign(this, found);
+    this.#tell("chosen-slice", { id: found.gap, isGap: true });
+    if (reveal) timeline.reveal(this.place);
     timeline.changed();
   }
 

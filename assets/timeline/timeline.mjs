@@ -2,7 +2,7 @@
 
 import { request } from "../api.mjs";
 import { make } from "../dom.mjs";
-import { duration } from "../format.mjs";
+import { count, duration } from "../format.mjs";
 import { actionsOf } from "./actions.mjs";
 import { Address } from "./address.mjs";
 import { freshContext, preparePalette } from "./brush.mjs";
@@ -26,6 +26,7 @@ const LOAD_BEYOND = 300; // pixels above and below the screen
 export class Timeline {
   by = Address.by;
   drag = localStorage.getItem("drag") ?? "pan";
+  unit = "time"; // or "cycles"
   marks = [];
   pointer = null;
   hovered = null;
@@ -65,6 +66,7 @@ export class Timeline {
     if (this.signal.aborted) return;
     const [first, last] = layout.firstView;
     this.firstView = [first - (last - first) * 0.02 - 4, last + (last - first) * 0.02 + 4];
+    this.cyclesPerNs = layout.clockMhz / 1000;
     this.palette = preparePalette(layout.palette);
     this.view = new Viewport(layout.extent, () => this.changed());
     this.overview = new Overview(this, layout.extent);
@@ -79,6 +81,11 @@ export class Timeline {
     resizing.observe(this.parts.scroller);
     this.signal.onabort = () => resizing.disconnect();
     addEventListener("popstate", () => this.address.restore(), { signal: this.signal });
+    const goToSpot = () => {
+      this.element.scrollIntoView({ block: "nearest" });
+      this.address.restore();
+    };
+    addEventListener("spot", goToSpot, { signal: this.signal });
     await this.address.restore();
   }
 
@@ -114,13 +121,25 @@ export class Timeline {
     this.changed();
   }
 
+  setUnit(unit) {
+    this.unit = unit;
+    this.changed();
+  }
+
+  /** A length of time, in the ruler's unit. */
+  length(ns) {
+    if (this.unit === "time") return duration(ns);
+    return `${count(Math.round(ns * this.cyclesPerNs))} cycles`;
+  }
+
   async regroup(by) {
     const layout = await this.waitFor(this.#layout(by));
     if (!layout) return;
     this.by = by;
     this.stack.groups = layout.groups;
     this.rearrange();
-    const { slice, range } = this.selection;
+    const { slice, range, gap } = this.selection;
+    if (gap !== null) this.selection.chooseSlice(null); // only streams have gaps
     if (range?.lanes) this.selection.setRange(null); // its lanes may be gone
     if (slice !== null) await this.selection.chooseSlice(slice, { keepRange: true });
   }
@@ -196,7 +215,7 @@ export class Timeline {
     drawHead(parts.head, this);
     this.labels.update(entries);
     parts.switches.forEach(({ update }) => update());
-    parts.span.textContent = `${duration(view.span)} in view`;
+    parts.span.textContent = `${this.length(view.span)} in view`;
 
     const message =
       (loader.error ?? this.#error)?.message ??

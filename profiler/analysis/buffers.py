@@ -99,6 +99,8 @@ def differences(profile: Profile, other: Profile, plan: int = 0, other_plan: int
     named = {}
     for side, table in enumerate((_all(profile, plan), _all(other, other_plan))):
         for row in table.to_pylist():
+            if row["role"] == "alias":  # it takes no room of its own
+                continue
             key = (row["source"].rpartition(":")[2], row["shape"], row["type"])
             named[key] = row["name"]
             held[side][key] += row["bytes"] * row["slots"]

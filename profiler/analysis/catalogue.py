@@ -30,7 +30,10 @@ from profiler.tables.profile import Profile
 def _ratios(
     profile: Profile, other: Profile, kernel: str | None = None, model: int | None = None
 ) -> pa.Table:
-    return pipe_ratios.with_each_core(pipe_ratios.paired(profile, other, kernel, model))
+    pair = pipe_ratios.paired(profile, other, kernel, model)
+    return pipe_ratios.labelled(
+        pipe_ratios.with_each_core(pair), pair.measurement.metadata.evidence
+    )
 
 
 def _plans(profile: Profile, chip: str = plans.DEFAULT_CHIP) -> pa.Table:
@@ -68,6 +71,7 @@ ANALYSES: dict[str, Callable[..., pa.Table]] = {
     "buffer-lines": buffers.buffer_lines,
     "buffer-users": buffers.users,
     "plan-changes": buffers.differences,
+    "device-memory": device_memory.readings,
     "live-at-peak": device_memory.live_at_peak,
     "peak-by-operator": _peak_by_maker,
     "never-freed": device_memory.never_freed,
@@ -75,7 +79,7 @@ ANALYSES: dict[str, Callable[..., pa.Table]] = {
 }
 
 
-def analyse(profile: Profile, name: str, **options: Any) -> pa.Table:
+def analyse(profile: Profile, name: str, /, **options: Any) -> pa.Table:
     """One analysis as a table. `docs/analyses.md` lists the names and their options."""
     if name not in ANALYSES:
         raise StreamscopeError(f"There is no analysis {name!r}. Choose from {', '.join(ANALYSES)}.")

@@ -32,9 +32,10 @@ def compare(
     are_runs = is_of_runs(first, second)
     if is_of_pipes(first, second) and (kernel or not are_runs):
         pair = pipe_ratios.paired(first, second, kernel, model)
-        rows = pipe_ratios.ratios(pair).drop_columns("slice").to_pylist()
+        rows = pipe_ratios.ratios(pair).drop_columns(["slice", "other_slice"]).to_pylist()
         return found | {
             "measured_is": pair.measurement.metadata.evidence,
+            "verdict": pipe_ratios.verdict(rows, pair.measurement.metadata.evidence),
             "pipes": [row for row in rows if row["pipe"] != TOTAL],
             "total": next((row for row in rows if row["pipe"] == TOTAL), None),
         }

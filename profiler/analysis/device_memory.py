@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from profiler.analysis.scope import device_label
+from profiler.errors import StreamscopeError
 from profiler.tables.columns import NONE, Array, follow, groups, nullable, numbers, whole
 from profiler.tables.packing import nearest_ancestor
 from profiler.tables.profile import (
@@ -89,6 +90,34 @@ def peak(profile: Profile, device: str) -> Peak | None:
     return Peak(row, profile.allocations["time_ns"][row].as_py(), int(totals.max()), is_relative)
 
 
+def fullest(profile: Profile) -> str:
+    """The device to look at first."""
+    every = series(profile)
+    return max(every, key=lambda d: top.bytes if (top := peak(profile, d)) else 0, default="")
+
+
+def _chosen(profile: Profile, device: str) -> str:
+    fitting = [label for label in series(profile) if device.lower() in (label, *label.split(":"))]
+    if device and not fitting:
+        listed = ", ".join(series(profile)) or "none"
+        raise StreamscopeError(f"No memory is recorded for device {device!r}, only for: {listed}.")
+    return fitting[0] if fitting else fullest(profile)
+
+
+def readings(profile: Profile, device: str = "") -> pa.Table:
+    parts = [
+        pa.table(
+            {
+                "series": pa.repeat(each.name, len(each.time)),
+                "time_ns": each.time,
+                "bytes": each.bytes.round().astype(np.int64),
+            }
+        )
+        for each in series(profile).get(_chosen(profile, device), [])
+    ]
+    return pa.concat_tables(parts) if parts else pa.table({})
+
+
 def outline(each: Series, start: float, end: float, buckets: int = 1000) -> tuple[Array, Array]:
     """Each bucket's first, lowest, highest and last sample, so that no peak is lost."""
     low, high = np.searchsorted(each.time, [start, end])
@@ -118,8 +147,9 @@ def _lives(profile: Profile, device: str) -> tuple[Array, Array, Array]:
     return rows[order[made]], order[made], following[made]
 
 
+@remembered
 def live_at_peak(profile: Profile, device: str = "") -> pa.Table:
-    device = device or next(iter(series(profile)), "")
+    device = _chosen(profile, device)
     rows, made, freed = _lives(profile, device)
     if (top := peak(profile, device)) is None:
         return _described(profile, rows)
@@ -133,7 +163,7 @@ def live_at_peak(profile: Profile, device: str = "") -> pa.Table:
 
 
 def never_freed(profile: Profile, device: str = "") -> pa.Table:
-    rows, _, freed = _lives(profile, device or next(iter(series(profile)), ""))
+    rows, _, freed = _lives(profile, _chosen(profile, device))
     return _described(profile, rows[freed == NEVER])
 
 

@@ -10,6 +10,7 @@ from profiler.analysis import pipes
 from profiler.analysis.pipe_names import TOTAL
 from profiler.errors import StreamscopeError
 from profiler.tables.profile import Profile
+from profiler.wording import duration
 
 Row = dict[str, Any]
 Key = tuple[str | None, str]  # side and pipe
@@ -29,7 +30,7 @@ _SCHEMA = pa.schema(
         "pipe": pa.string(), "side": pa.string(), "predicted_ns": pa.float64(),
         "measured_ns": pa.float64(), "ratio": pa.float64(), "lowest_ratio": pa.float64(),
         "highest_ratio": pa.float64(), "cores": pa.int64(), "to_win_ns": pa.float64(),
-        "advice": pa.string(), "slice": pa.int64(),
+        "advice": pa.string(), "slice": pa.int64(), "other_slice": pa.int64(),
     }
 )  # fmt: skip
 
@@ -40,12 +41,23 @@ class Pair(NamedTuple):
     kernel: str | None
 
 
-def paired(first: Profile, second: Profile, kernel: str | None, model: int | None = None) -> Pair:
-    """Either may come first. A run that launched its own models holds both halves."""
-    if first.metadata.evidence != "predicted" and (
+def in_order(first: Profile, second: Profile) -> tuple[Profile, Profile]:
+    """The one that predicts, then the other. A run that launched its own models is both."""
+    is_swapped = first.metadata.evidence != "predicted" and (
         second.metadata.evidence == "predicted" or (second.models and not first.models)
-    ):
-        first, second = second, first
+    )
+    return (second, first) if is_swapped else (first, second)
+
+
+def model_for(run: Profile, kernel: str) -> int | None:
+    """The model that a kernel was launched with, or has its name, or is the only one."""
+    titles = [each.metadata.name for each in run.models]
+    named = [at for at, title in enumerate(titles) if title == kernel]
+    return named[-1] if named else 0 if len(titles) == 1 else None
+
+
+def paired(first: Profile, second: Profile, kernel: str | None, model: int | None = None) -> Pair:
+    first, second = in_order(first, second)
     if not pipes.has_pipes(second):
         raise StreamscopeError(
             f"{second.metadata.name} has no times by pipe. Measure with `msprof op`, or with "
@@ -59,11 +71,8 @@ def paired(first: Profile, second: Profile, kernel: str | None, model: int | Non
         )
     if first.models:
         titles = [each.metadata.name for each in first.models]
-        named = [at for at, title in enumerate(titles) if title == (kernel or "".join(known))]
-        chosen = (
-            model if model is not None else named[-1] if named else 0 if len(titles) == 1 else -1
-        )
-        if not 0 <= chosen < len(titles):
+        chosen = model_for(first, kernel or "".join(known)) if model is None else model
+        if chosen is None or not 0 <= chosen < len(titles):
             listed = "; ".join(f"{at}: {title}" for at, title in enumerate(titles[:12]))
             raise StreamscopeError(
                 f"{first.metadata.name} holds several models. Choose one with --model: {listed}"
@@ -111,6 +120,11 @@ def ratios(pair: Pair) -> pa.Table:
     """Medians over the cores, with most time to win first; the total comes last."""
     rows: list[Row] = []
     matched = _matched(pair)
+    spots = {
+        (side, row["pipe"]): row.get("slice")
+        for row in pipes.totals(pair.measurement, pair.kernel)
+        for side in (row["side"], None)
+    }
     for (side, pipe), (predicted, measured) in matched.items():
         is_twice = sum(other == pipe for _, other in matched) > 1
         row: Row = {"pipe": f"{side}-{pipe}" if is_twice else pipe, "side": side}
@@ -119,10 +133,11 @@ def ratios(pair: Pair) -> pa.Table:
             row["slice"] = predicted[0].get("slice")
         if measured:
             row |= {"measured_ns": median(measured.values()), "cores": len(measured)}
+            row["other_slice"] = spots.get((side, pipe))
         if measured and (base := row.get("predicted_ns")):
             row |= {
                 "ratio": row["measured_ns"] / base,
-                "to_win_ns": max(row["measured_ns"] - base, 0),
+                "to_win_ns": max(round(row["measured_ns"] - base, 3), 0),
             }
             row |= {"lowest_ratio": min(measured.values()) / base}
             row |= {"highest_ratio": max(measured.values()) / base}
@@ -143,9 +158,30 @@ def _advice(pipe: str, row: Row, evidence: str) -> str:
     return _ADVICE.get(pipe, "Overlap the pipes: double-buffer, and remove needless waits.")
 
 
+def verdict(rows: list[Row], evidence: str) -> str:
+    total = next((row for row in rows if row["pipe"] == TOTAL and row["ratio"]), None)
+    whole = (
+        f"The {evidence} kernel takes {total['ratio']:.2f} times its prediction. " if total else ""
+    )
+    best = rows[0] if rows and rows[0]["pipe"] != TOTAL else None
+    if not best or not best["ratio"]:
+        return f"{whole}The two have no pipe in common."
+    if all((row["ratio"] or 0) <= 1 + CLOSE for row in rows if row["pipe"] != TOTAL):
+        return f"{whole}Every pipe is at its predicted limit."
+    return (
+        f"{whole}Most is to be won on {best['pipe']}: {duration(best['to_win_ns'])}, "
+        f"as it takes {best['ratio']:.2f} times its prediction."
+    )
+
+
+def labelled(table: pa.Table, evidence: str) -> pa.Table:
+    """A simulated run is never called measured."""
+    return table.rename_columns({"measured_ns": f"{evidence}_ns".replace("predicted", "second")})
+
+
 def with_each_core(pair: Pair) -> pa.Table:
     """The ratios, and msKPP's pair of columns for each measured core."""
-    found = ratios(pair).drop_columns("slice")
+    found = ratios(pair).drop_columns(["slice", "other_slice"])
     by_name = {(side, pipe): measured for (side, pipe), (_, measured) in _matched(pair).items()}
     rows = [
         (by_name[row["side"], row["pipe"].removeprefix(f"{row['side']}-")], row["predicted_ns"])

@@ -163,8 +163,8 @@ def whole(profile: Profile, format: Format) -> Iterator[bytes]:
     return format.stream(profile, everything(profile))
 
 
-def table_csv(profile: Profile, table: pa.Table, first: Profile | None = None) -> Iterator[bytes]:
+def table_csv(table: pa.Table, profile: Profile, other: Profile | None = None) -> Iterator[bytes]:
     """An analysis, with a column that says what its figures rest on."""
-    basis = " against ".join(each.metadata.evidence for each in (first, profile) if each)
+    basis = " against ".join(each.metadata.evidence for each in (profile, other) if each)
     title = "basis" if "evidence" in table.column_names else "evidence"
     return csv_bytes([table.append_column(title, pa.repeat(basis, len(table)))])

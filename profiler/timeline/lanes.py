@@ -196,7 +196,13 @@ def layout(profile: Profile, by_engine: bool) -> dict[str, Any]:
                 "lanes": [lane for lane in lanes if lane["rows"]],
             }
         )
-    return {"groups": found, "extent": extent(profile), "firstView": _first_view(profile)}
+    return {
+        "groups": found,
+        "extent": extent(profile),
+        "firstView": _first_view(profile),
+        "clockMhz": profile.metadata.clock_mhz,
+        "hasCriticalPath": bool(column(profile, "critical").any()),
+    }
 
 
 def _engine_lane(profile: Profile, group: int, engine: int) -> dict[str, Any]:

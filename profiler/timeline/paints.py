@@ -11,12 +11,12 @@ from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, Kind
 # Kinds that are told apart by name, each within its own family of shades.
 SHADES = {"kernel": 5, "host": 6, "python": 3}
 PIPES = {
-    "cube": ("CUBE", "M"),
-    "vector": ("VECTOR", "V", "VEC"),
+    "cube": ("CUBE", "M", "MMA"),
+    "vector": ("VECTOR", "V", "VEC", "ALU"),
     "scalar": ("SCALAR", "SCALARLDST", "S", "FLOWCTRL"),
     "mte1": ("MTE1",),
-    "mte2": ("MTE2",),
-    "mte3": ("MTE3",),
+    "mte2": ("MTE2", "LOAD"),
+    "mte3": ("MTE3", "STORE"),
     "fixpipe": ("FIX", "FIXP", "FIXPIPE"),
 }
 _PLAIN = {

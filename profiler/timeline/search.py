@@ -1,11 +1,13 @@
 """Finds slices by name, and steps through them in time order."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
+from profiler.analysis.buffers import users
 from profiler.analysis.events import containing
-from profiler.tables.columns import Array
+from profiler.tables.columns import Array, numbers
 from profiler.tables.profile import Profile, column, remembered, timed
 
 
@@ -24,13 +26,23 @@ def matches(profile: Profile, text: str) -> tuple[Array, Array]:
     """Whether each slice matches, and those that do in time order."""
     latest = _latest(profile)
     if (found := latest.get(text)) is None:
-        is_match = containing(profile, np.arange(timed(profile)), text, ("name",))
+        is_match = _matching(profile, text)
         ids = np.flatnonzero(is_match)
         found = is_match, ids[np.argsort(column(profile, "start_ns")[ids], kind="stable")]
         if len(latest) > 8:
             latest.clear()
         latest[text] = found
     return found
+
+
+def _matching(profile: Profile, text: str) -> Array:
+    """`is:critical` finds the critical path, and `buffer:N` the instructions that use a buffer."""
+    ids = np.arange(timed(profile))
+    if text == "is:critical":
+        return column(profile, "critical")[ids]
+    if (asked := re.fullmatch("buffer:([0-9]{1,9})", text)) and len(profile.accesses):
+        return np.isin(ids, numbers(users(profile, int(asked[1]))["slice"]))
+    return containing(profile, ids, text, ("name",))
 
 
 def step(profile: Profile, text: str, current: int | None, time: float, by: int) -> Found:

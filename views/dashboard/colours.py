@@ -4,7 +4,7 @@ Copy directions and pipes use the Okabe-Ito set, which colour-blind people can t
 Kernels keep to blues, and host work to pale shades, so that neither looks like a copy.
 """
 
-from profiler.timeline.paints import PAINTS
+from profiler.timeline.paints import PAINTS, pipe_paint
 
 _FAMILIES = {
     "kernel": ("#3b78c3", "#5b9bdc", "#2c5c9e", "#6a7fdb", "#7db8e8"),
@@ -35,6 +35,13 @@ COLOURS = {
     "range": "#8d99b8",
     "instant": "#6b7686",
 }
+PARTS = {
+    "compute_ns": COLOURS["kernel0"],
+    "exposed_communication_ns": COLOURS["communication"],
+    "exposed_copies_ns": COLOURS["H2D"],
+    "idle_ns": "#c3cad4",
+}
+SERIES = [COLOURS[paint] for paint in ("cube", "mte2", "vector", "mte3", "mte1", "fixpipe")]
 _LEGEND = {
     "kernel0": "Kernel",
     "unknown": "Copy, direction unknown",
@@ -47,6 +54,11 @@ _LEGEND = {
 
 def palette() -> list[dict[str, str]]:
     return [{"name": paint, "colour": COLOURS[paint]} for paint in PAINTS]
+
+
+def pipe_colour(pipe: str | None) -> str:
+    """`pipe` may have a side or a core before it."""
+    return COLOURS[pipe_paint((pipe or "").rpartition("-")[2]) or "range"]
 
 
 def legend_label(paint: str) -> str:

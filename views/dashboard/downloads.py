@@ -5,8 +5,10 @@ from urllib.parse import quote
 
 from flask import Blueprint, Response, abort, request
 
-from profiler.formats.exports import FORMATS
+from profiler.formats.exports import FORMATS, table_csv
+from profiler.tables.profile import Profile
 from views.dashboard import chosen
+from views.dashboard.reports import analysed
 from views.dashboard.workspace import workspace
 
 routes = Blueprint("downloads", __name__)
@@ -18,8 +20,20 @@ def download(key: str, name: str) -> Response:
     format = FORMATS.get(name) or abort(404)
     asked = chosen.parsed(request.args.to_dict())
     parts = format.stream(profile, chosen.selection(profile, asked))
-    stem = re.sub(r"(\.(json|gz|xz|trace|pt))+$", "", profile.metadata.name)
+    ending = f"{'' if asked == chosen.Chosen() else '-selection'}{format.suffix}"
+    return Response(parts, mimetype=format.media_type, headers=_named(profile, ending))
+
+
+@routes.get("/api/<key>/table/<name>")
+def download_table(key: str, name: str) -> Response:
+    options = {option: text for option, text in request.args.items() if option != "token"}
+    profile, table = workspace().profile(key), analysed(key, name, **options)
+    other = workspace().profile(options["other"]) if options.get("other") else None
+    parts = table_csv(table, profile, other)
+    return Response(parts, mimetype="text/csv", headers=_named(profile, f"-{name}.csv"))
+
+
+def _named(profile: Profile, ending: str) -> dict[str, str]:
+    stem = re.sub(r"(\.(json|gz|xz|trace|pt|csv))+$", "", profile.metadata.name)
     stem = re.sub(r"[^\w.-]+", "_", stem).strip("._")[:100] or "profile"
-    file = f"{stem}{'' if asked == chosen.Chosen() else '-selection'}{format.suffix}"
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file)}"}
-    return Response(parts, mimetype=format.media_type, headers=headers)
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(stem + ending)}"}

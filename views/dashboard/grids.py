@@ -7,6 +7,14 @@ import pyarrow as pa
 from dash.development.base_component import Component
 
 PAGE = 200
+OPTIONS = {
+    "cacheBlockSize": PAGE,
+    "maxBlocksInCache": 20,
+    "rowHeight": 24,
+    "headerHeight": 26,
+    "tooltipShowDelay": 400,
+    "rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True},
+}
 
 Style = Literal["name", "text", "count", "duration", "moment", "size", "share"]
 
@@ -30,20 +38,12 @@ def grid(id: str, columns: list[Column], sort_by: str = "") -> Component:
     for definition in definitions:
         if definition["field"] == sort_by:
             definition["initialSort"] = "asc"
-    options = {
-        "cacheBlockSize": PAGE,
-        "maxBlocksInCache": 20,
-        "rowHeight": 24,
-        "headerHeight": 26,
-        "tooltipShowDelay": 400,
-        "rowSelection": {"mode": "singleRow", "checkboxes": False, "enableClickSelection": True},
-    }
     found: Component = dag.AgGrid(
         id=id,
         rowModelType="infinite",
         columnDefs=definitions,
         getRowId="'' + params.data.id",
-        dashGridOptions=options,
+        dashGridOptions=OPTIONS,
         className="grid",
         style={"height": None},
     )
@@ -69,8 +69,7 @@ def _definition(column: Column) -> dict[str, Any]:
     }
 
 
-def requested(asked: dict[str, Any], columns: list[Column], default: str = "") -> Request:
-    fields = [column.field for column in columns]
+def requested(asked: dict[str, Any], fields: list[str], default: str = "") -> Request:
     sorts = [sort for sort in asked.get("sortModel") or [] if sort["colId"] in fields]
     rows = slice(asked["startRow"], min(asked["endRow"], asked["startRow"] + PAGE))
     if not sorts:

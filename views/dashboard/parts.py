@@ -1,10 +1,12 @@
 """Small pieces that the pages share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
+
+from views.dashboard.view import View
 
 _EVIDENCE = {
     "measured": "Recorded on real hardware",
@@ -35,3 +37,36 @@ def facts(pairs: Mapping[str, str]) -> Component:
 
 def empty_state(title: str, advice: str, *more: Component) -> Component:
     return html.Div([html.H2(title), html.P(advice), *more], className="empty-state")
+
+
+def page(view: View, controls: Sequence[Component], *cards: Component | None) -> Component:
+    """The router learns from `address` which defaults the page chose."""
+    nothing = html.P("Nothing lies in this part of the profile.", className="muted")
+    body = html.Div([each for each in cards if each is not None] or nothing, className="cards")
+    heading = html.Header([html.H1(view.page.title()), *controls])
+    address = data(href=view.href())
+    return html.Div(
+        [heading, body], id="address", className="report-page", key=view.page, **address
+    )
+
+
+def card(
+    title: str,
+    *content: Component | None,
+    note: str = "",
+    tools: Sequence[Component] = (),
+    wide: bool = False,
+    name: str = "",
+) -> Component:
+    heading = html.Header([html.H2(title), html.Span(note, className="muted"), *tools])
+    return html.Section([heading, *content], className=f"card {'wide' * wide}", **data(card=name))
+
+
+def verdict(*content: Component | str | None, is_bad: bool = False) -> Component:
+    """The page's answer in a sentence."""
+    return html.Div(list(content), className=f"verdict wide {'bad' * is_bad}")
+
+
+def detail_region(cards: Sequence[Component | None]) -> Component:
+    """The part of a page that is redrawn alone when a row or a mark is picked."""
+    return html.Div(list(cards), id="detail")

@@ -16,7 +16,7 @@ import waitress
 from profiler.errors import StreamscopeError
 from profiler.formats.loading import Opened
 from views.dashboard.application import make_app
-from views.dashboard.shell import address_of
+from views.dashboard.view import home_page
 from views.dashboard.workspace import Workspace
 
 DEFAULT_PORT = 8050
@@ -34,7 +34,8 @@ def serve(profiles: Sequence[Opened], host: str, port: int | None, browser: bool
     app = make_app(workspace, token, host)
     shown = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
     origin = f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}"
-    address = f"{origin}{address_of(profiles[0].key) if profiles else '/'}?token={token}"
+    path = f"/p/{profiles[0].key}/{home_page(profiles[0].profile)}" if profiles else "/"
+    address = f"{origin}{path}?token={token}"
     print(address, flush=True)
     print("Streamscope is running at that address. Press Ctrl+C to stop.", file=sys.stderr)
     if browser and _has_screen():

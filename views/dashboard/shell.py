@@ -1,81 +1,100 @@
 """The top bar, and the choice of page by address."""
 
-import re
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import Dash, Input, Output, dcc, html
 from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
 
 from profiler.errors import StreamscopeError
 from profiler.formats.exports import FORMATS
 from profiler.tables.profile import Profile, notices
 from views.dashboard.open_page import page as open_page
+from views.dashboard.pages import PAGES
 from views.dashboard.parts import data, empty_state, evidence_badge, icon
-from views.dashboard.timeline_page import page as timeline_page
+from views.dashboard.view import View, parsed
 from views.dashboard.workspace import workspace
 
 
-class Page(NamedTuple):
-    title: str
-    layout: Callable[[str, Profile], Component]
-
-
-PAGES = {"timeline": Page("Timeline", timeline_page.layout)}
-
-
-def address_of(key: str, page: str = "timeline") -> str:
-    return f"/p/{key}/{page}"
-
-
 def layout() -> Component:
-    return html.Div(
-        [dcc.Store("route"), html.Header(id="top-bar"), html.Main(id="page")], id="shell"
-    )
+    stores = [dcc.Store("route"), dcc.Store("picked")]
+    return html.Div([*stores, html.Header(id="top-bar"), html.Main(id="page")], id="shell")
 
 
 def add_callbacks(app: Dash) -> None:
     # Later changes come from router.mjs: dcc.Location would fight the timeline for the address.
     app.clientside_callback(
-        "() => ({path: location.pathname})", Output("route", "data"), Input("shell", "id")
+        "() => ({address: location.pathname + location.search})",
+        Output("route", "data"),
+        Input("shell", "id"),
     )
     app.callback(Output("top-bar", "children"), Output("page", "children"), Input("route", "data"))(
         _show
     )
+    app.clientside_callback(
+        "() => document.getElementById('page').classList.remove('loading')",
+        Input("page", "children"),
+    )
+    app.callback(Output("detail", "children"), Input("picked", "data"), prevent_initial_call=True)(
+        _show_detail
+    )
 
 
-def _show(route: dict[str, str]) -> tuple[list[Component], Component]:
-    asked = re.fullmatch(r"/p/(\w+)/(\w+)", route["path"])
-    if not asked or asked[2] not in PAGES:
-        return _top_bar(), open_page.layout()
-    key, page = asked.groups()
+def _show(route: dict[str, Any]) -> tuple[list[Component], Component]:
     try:
-        profile = workspace().profile(key)
+        view = parsed(route["address"])
+        if not view or view.page not in PAGES:
+            return _top_bar(None), open_page.layout()
+        bar = _top_bar(view)
     except StreamscopeError as error:
         back = html.A("Open a profile", href="/", className="btn btn-primary")
-        return _top_bar(), empty_state("Nothing to show", str(error), back)
-    return _top_bar(key, profile, page), PAGES[page].layout(key, profile)
+        return _top_bar(None), empty_state("Nothing to show", str(error), back)
+    page = PAGES[view.page]
+    if not page.has_data(view.run):
+        return bar, empty_state(f"This profile has no {page.lacks}", page.advice)
+    try:
+        return bar, page.layout(view)
+    except StreamscopeError as error:
+        href = View(view.key, view.page).href()
+        back = html.A("Start this page afresh", href=href, className="btn btn-primary")
+        return bar, empty_state("Nothing to show", str(error), back)
 
 
-def _top_bar(key: str = "", profile: Profile | None = None, page: str = "") -> list[Component]:
-    def tab(title: str, href: str, is_current: bool) -> Component:
-        return html.A(title, href=href, className=f"tab {'current' if is_current else ''}")
+def _show_detail(route: dict[str, Any] | None) -> list[Component | None]:
+    view = route and parsed(route["address"])
+    if not view or view.page not in PAGES or not (detail := PAGES[view.page].detail):
+        raise PreventUpdate
+    return list(detail(view))
+
+
+def _top_bar(view: View | None) -> list[Component]:
+    def tab(title: str, href: str, is_current: bool, has_data: object = True) -> Component:
+        kind = f"tab {'current' * is_current} {'empty' * (not has_data)}"
+        return html.A(title, href=href, className=kind)
 
     brand = html.A(
         [html.Img(src="/assets/logo.svg", alt=""), "Streamscope"], href="/", className="brand"
     )
-    left = [brand, _profile_menu(key, profile), tab("Open", "/", profile is None)]
+    left = [brand, _profile_menu(view), tab("Open", "/", view is None)]
     right: list[Component] = []
-    if profile is not None:
+    if view:
         left += [
-            tab(each.title, address_of(key, name), name == page) for name, each in PAGES.items()
+            tab(name.title(), _tab_href(view, name), name == view.page, page.has_data(view.run))
+            for name, page in PAGES.items()
         ]
-        about = profile.metadata
+        about = view.run.metadata
         producer = html.Span(about.producer, className="producer", title=about.producer)
-        right = [producer, evidence_badge(about.evidence), _notices(profile), _export_menu(key)]
+        right = [producer, evidence_badge(about.evidence), _notices(view.run)]
+        right += [_export_menu(view.key)] if len(view.run.slices) else []
     theme = html.Button(icon("circle-half"), id="theme", className="quiet", title="Light or dark")
     return [html.Nav(left), html.Div([*right, theme], className="tools")]
+
+
+def _tab_href(view: View, page: str) -> str:
+    """The chosen model stays between the two pages that look inside it."""
+    is_inside = {view.page, page} <= {"pipes", "memory"}
+    return view.on(page, model=view.query.model if is_inside else None).href()
 
 
 def _menu(id: str, label: object, items: list[Component], at_end: bool = True) -> Component:
@@ -84,7 +103,7 @@ def _menu(id: str, label: object, items: list[Component], at_end: bool = True) -
     )
 
 
-def _profile_menu(current: str, profile: Profile | None) -> Component:
+def _profile_menu(view: View | None) -> Component:
     profiles = dict(workspace().profiles)
     if not profiles:
         return html.Span()
@@ -93,9 +112,9 @@ def _profile_menu(current: str, profile: Profile | None) -> Component:
             [
                 dbc.DropdownMenuItem(
                     each.metadata.name,
-                    href=address_of(key),
+                    href=f"/p/{key}",
                     external_link=True,
-                    active=key == current,
+                    active=bool(view and view.key == key),
                 ),
                 html.Button(
                     icon("x-lg"), className="quiet", title="Close this profile", **data(close=key)
@@ -106,7 +125,7 @@ def _profile_menu(current: str, profile: Profile | None) -> Component:
         )
         for key, each in profiles.items()
     ]
-    name = profile.metadata.name if profile else f"{len(profiles)} open"
+    name = view.run.metadata.name if view else f"{len(profiles)} open"
     return _menu("profiles", html.Span(name, id="profile-name"), items, at_end=False)
 
 

@@ -26,7 +26,15 @@ class Workspace:
         self.profiles.pop(key, None)
 
     def profile(self, key: str) -> Profile:
-        """Falls back on the cache, so a tab outlives another tab's closing of its profile."""
+        """Falls back on the cache, so a tab outlives another tab's closing of its profile.
+
+        `KEY_N` is the nth kernel model of a run.
+        """
+        if inside := re.fullmatch(r"(\w+)_([0-9]{1,9})", key):
+            models = self.profile(inside[1]).models
+            if int(inside[2]) >= len(models):
+                raise StreamscopeError(f"This profile has no kernel model {inside[2]}.")
+            return models[int(inside[2])]
         found = self.profiles.get(key)
         if found is None and re.fullmatch(r"[0-9a-f]+", key):
             found = self._closed(key)

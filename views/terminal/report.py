@@ -12,6 +12,7 @@ from profiler.analysis import pipes, plans
 from profiler.analysis import scope as scopes
 from profiler.analysis.catalogue import analyse
 from profiler.analysis.findings import findings
+from profiler.analysis.pipe_ratios import labelled
 from profiler.analysis.scope import Scope
 from profiler.analysis.selection import Selection
 from profiler.analysis.statistics import by_name
@@ -167,14 +168,11 @@ def print_models(profile: Profile) -> None:
 def print_comparison(first: Profile, second: Profile, found: dict[str, Any]) -> None:
     named = (f"{run.metadata.name} ({run.metadata.evidence})" for run in (first, second))
     _line(" against ".join(named), "bold")
+    _line(found["verdict"])
     if "pipes" in found:
         table = pa.Table.from_pylist([*found["pipes"], *filter(None, [found["total"]])])
-        table = table.rename_columns(
-            {"measured_ns": f"{found['measured_is']}_ns".replace("predicted", "second")}
-        )
-        print_table("Pipes, by the time to be won", table, None)
+        print_table("Pipes, by the time to be won", labelled(table, found["measured_is"]), None)
         return
-    _line(found["verdict"])
     per_step = ", per step" * any(row["per_step"] for row in found["totals"])
     print_table(f"Totals{per_step}", pa.Table.from_pylist(found["totals"]), None)
     for key in ("operators", "kernels"):

@@ -97,7 +97,7 @@ def export(
     _check_output(output, paths, overwrite)
     profile = _chosen(paths, model)
     if table:
-        _write(exports.table_csv(profile, analyse(profile, table, **options)), output)
+        _write(exports.table_csv(analyse(profile, table, **options), profile), output)
     else:
         _write(exports.whole(profile, chosen), output)
 
@@ -152,15 +152,11 @@ def compare(
     else:
         print_comparison(one, other, found)
     if output and "pipes" in found:
-        _write(
-            table_csv(other, analyse(one, "ratios", other=other, kernel=kernel, model=model), one),
-            output,
-        )
+        rows = analyse(one, "ratios", other=other, kernel=kernel, model=model)
+        _write(table_csv(rows, one, other), output)
     elif output:
-        _write(
-            table_csv(other, analyse(one, "changes", other=other, device=device, step=step), one),
-            output,
-        )
+        rows = analyse(one, "changes", other=other, device=device, step=step)
+        _write(table_csv(rows, one, other), output)
     if fail_above is not None:
         _check_regression(found, fail_above, fail_on)
 

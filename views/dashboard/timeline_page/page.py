@@ -5,21 +5,25 @@ from typing import Any
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from profiler.tables.profile import Profile
 from views.dashboard.parts import data
+from views.dashboard.view import View
 
 _HINTS = (
-    ("Click", "a slice for its arguments"),
+    ("Click", "a slice for its arguments, or a gap for its cause"),
     ("Shift+drag", "over lanes for statistics"),
     ("W A S D", "to zoom and pan"),
     ("?", "for all keys"),
 )
 
 
-def layout(key: str, profile: Profile) -> Component:
+def layout(view: View) -> Component:
+    return timeline_with_panels(view.key)
+
+
+def timeline_with_panels(key: str) -> Component:
     attributes: dict[str, Any] = {
         "aria-busy": "true",
-        **data(profile=key, name=profile.metadata.name),
+        **data(profile=key),
     }
     hints = [html.Span([html.Kbd(keys), f" {effect}"]) for keys, effect in _HINTS]
     return html.Div(

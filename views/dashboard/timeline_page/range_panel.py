@@ -12,11 +12,13 @@ from dash.exceptions import PreventUpdate
 from profiler import wording
 from profiler.analysis import events, statistics
 from profiler.analysis.flat import flat_rows
+from profiler.analysis.scope import devices
 from profiler.tables.profile import Profile
 from views.dashboard import chosen, grids
 from views.dashboard.chosen import Chosen
 from views.dashboard.grids import Column
 from views.dashboard.parts import data, icon
+from views.dashboard.view import View
 from views.dashboard.workspace import workspace
 
 Json = dict[str, Any]
@@ -83,6 +85,7 @@ def _panel(where: Json | None) -> Component | None:
         tabs,
         dbc.Input(id="range-filter", type="search", placeholder="Filter", value="", debounce=200),
         html.Span(id="range-summary"),
+        _analysis_link(where),
         html.Button(
             [icon("download"), " CSV"],
             id="range-csv",
@@ -95,6 +98,13 @@ def _panel(where: Json | None) -> Component | None:
     return html.Div(
         [html.Div(heading, className="panel-heading"), html.Div(id="range-table")], key=str(where)
     )
+
+
+def _analysis_link(where: Json) -> Component | None:
+    if not devices(workspace().profile(where["profile"])):
+        return None
+    href = View(where["profile"], "overview").href(start=where["start"], end=where["end"])
+    return html.A("Analyse", href=href, title="Overview, kernels and transfers of this range")
 
 
 def _asked(where: Json | None, text: str | None) -> tuple[Profile, Chosen]:
@@ -136,7 +146,7 @@ def _by_name(profile: Profile, asked: Chosen) -> pa.Table:
 def _page_of_names(request: Json | None, where: Json | None, text: str | None) -> Json:
     if not request:
         raise PreventUpdate
-    page = grids.requested(request, _BY_NAME)
+    page = grids.requested(request, [column.field for column in _BY_NAME])
     table = grids.in_order(_by_name(*_asked(where, text)), page)
     rows = [_named(row) | {"id": row["longest"]} for row in table[page.rows].to_pylist()]
     return {"rowData": rows, "rowCount": len(table)}
@@ -145,7 +155,7 @@ def _page_of_names(request: Json | None, where: Json | None, text: str | None) -
 def _page_of_events(request: Json | None, where: Json | None, text: str | None) -> Json:
     if not request:
         raise PreventUpdate
-    page = grids.requested(request, _EVENTS, "start_ns")
+    page = grids.requested(request, [column.field for column in _EVENTS], "start_ns")
     profile, asked = _asked(where, text)
     every = chosen.selection(profile, asked).ids
     ids = events.ordered(profile, every, page.sort_by, page.descending)[page.rows]

@@ -7,8 +7,10 @@ import msgspec
 import numpy as np
 from flask import Blueprint, Response, request
 
+from profiler.analysis import gap_details
 from profiler.analysis.links import arrows
 from profiler.errors import StreamscopeError
+from profiler.tables.profile import column
 from profiler.timeline import lanes, paints, search
 from profiler.timeline.window import window
 from views.dashboard import colours
@@ -75,6 +77,18 @@ def place(key: str, id: int) -> dict[str, Any]:
     places = {each: lanes.locate(profile, each, _by_engine()) for each in ids}
     ends = [(places[source], places[target]) for source, target in pairs]
     return {"place": places[id], "arrows": [pair for pair in ends if all(pair)]}
+
+
+@routes.get("/gap")
+def gap(key: str) -> dict[str, Any]:
+    """The gap before a slice, or at a time on a track. It is known by the slice that ends it."""
+    profile, asked = workspace().profile(key), request.args
+    before, track = (asked.get(name, type=int) for name in ("before", "track"))
+    if not (found := gap_details.find(profile, before, track, asked.get("time", 0.0, type=float))):
+        return {"gap": None, "place": None}
+    lane = f"t{column(profile, 'track')[found.next]}"
+    place = {"lane": lane, "row": 0, "start": found.start, "end": found.end}
+    return {"gap": found.next, "place": place}
 
 
 @routes.get("/search")

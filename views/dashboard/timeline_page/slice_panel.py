@@ -7,12 +7,13 @@ from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
 
 from profiler import wording
-from profiler.analysis import details
+from profiler.analysis import buffers, details, gap_details, pipes, plans
 from profiler.analysis.details import Details
 from profiler.analysis.launch_arguments import as_text
 from profiler.analysis.links import Neighbour
 from profiler.tables.profile import Profile
 from views.dashboard.parts import data, facts, icon
+from views.dashboard.view import View, of_profile
 from views.dashboard.workspace import workspace
 
 MOST_LINKS = 500
@@ -27,25 +28,59 @@ def _show(chosen: dict[str, Any] | None) -> list[Component] | None:
     if not chosen:
         return None
     profile, id = workspace().profile(chosen["profile"]), chosen["id"]
-    count = len(profile.slices)
-    if not 0 <= id < count + len(profile.instants):
+    if not (found := _details(profile, id, chosen.get("isGap", False))):
         return None
-    found = details.of_slice(profile, id) if id < count else details.of_instant(profile, id - count)
+    view = of_profile(chosen["profile"], "memory")
+    used = _buffers(view, id) if found.kind == "instruction" else None
     columns = [
         [_section("Timing and place", facts(found.facts))],
         [_section("Links", _links(profile, found.neighbours))] if found.neighbours else [],
-        _arguments(found),
+        [used] if used else _arguments(found),
         [_section("Raw arguments", _raw(found.raw))] if found.raw else [],
     ]
     body = html.Div([html.Div(column) for column in columns if column], className="panel-columns")
-    return [_heading(found), body]
+    return [_heading(found, _inside(view, found)), body]
+
+
+def _details(profile: Profile, id: int, is_gap: bool) -> Details | None:
+    count = len(profile.slices)
+    if is_gap:
+        gap = gap_details.find(profile, id, None, 0)
+        return gap_details.of_gap(profile, gap) if gap else None
+    if not 0 <= id < count + len(profile.instants):
+        return None
+    return details.of_slice(profile, id) if id < count else details.of_instant(profile, id - count)
+
+
+def _inside(view: View, found: Details) -> list[Component]:
+    """Links into a kernel that has a model, or times by pipe."""
+    if found.kind != "kernel":
+        return []
+    model = found.raw.get("model")
+    if isinstance(model, int) and 0 <= model < len(view.run.models):
+        return [
+            html.A("Pipes", href=view.on("pipes", model=model).href()),
+            html.A("Memory plan", href=view.on("memory", model=model).href()),
+        ]
+    is_known = found.name in pipes.kernels(view.run)
+    return [html.A("Pipes", href=view.on("pipes", kernel=found.name).href())] * is_known
+
+
+def _buffers(view: View, id: int) -> Component | None:
+    rows: list[Component] = []
+    for each in buffers.used_by(view.profile, id):
+        memory = plans.figures(view.profile, each["plan"])["memory"]
+        label = f"{each['shape']} {each['type']} in {memory}, {wording.size(each['bytes'])}"
+        link = html.A(label, href=view.href(plan=each["plan"], pick=each["buffer"], show="chip"))
+        rows += [html.Dt("Writes" if each["writes"] else "Reads"), html.Dd(link)]
+    return _section("Buffers", html.Dl(rows, className="facts")) if rows else None
 
 
 def _section(title: str, *content: Component) -> Component:
     return html.Section([html.H3(title), *content])
 
 
-def _heading(found: Details) -> Component:
+def _heading(found: Details, links: list[Component]) -> Component:
     short = wording.short_name(found.name, 200) or "(no name)"
     name: Component = html.H2(short, title=found.name)
     if short != found.name and found.name:
@@ -58,7 +93,7 @@ def _heading(found: Details) -> Component:
         html.Button(icon("x-lg"), className="quiet", title="Close", **data(action="clearSlice")),
     ]
     return html.Div(
-        [html.Span(found.kind, className="kind"), name, *buttons], className="panel-heading"
+        [html.Span(found.kind, className="kind"), name, *links, *buttons], className="panel-heading"
     )
 
 

@@ -1,0 +1,130 @@
+"""Plotly figures as plain dictionaries. A mark's `customdata` is the address that it leads to."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+from dash import ALL, Dash, Input, dcc
+from dash.development.base_component import Component
+
+from profiler.tables.columns import Array
+from profiler.wording import counted, duration
+
+Json = dict[str, Any]
+
+GREY = "#8b95a3"  # lines that must show in both themes; the style sheet colours the text
+_GRID = "rgba(128, 136, 150, 0.2)"
+_AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "automargin": True, "ticklabelstandoff": 4}
+_LAYOUT = {
+    "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+    "paper_bgcolor": "rgba(0,0,0,0)",
+    "plot_bgcolor": "rgba(0,0,0,0)",
+    "font": {"family": "Inter, system-ui, sans-serif", "size": 11.5},
+    "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+    "hovermode": "closest",
+    "hoverlabel": {"align": "left"},
+    "dragmode": False,
+}
+
+
+def text(*lines: object) -> str:
+    """Plotly reads tags in every text, so users' names are escaped."""
+    return "<br>".join(escape(str(line), quote=False) for line in lines if line)
+
+
+def chart(name: str, traces: Sequence[Json], height: int, /, **layout: Any) -> Component:
+    """`name` tells it from the page's other charts."""
+    axes = {key for key in layout if key[1:5] == "axis"} | {"xaxis", "yaxis"}
+    layout |= {key: _AXIS | layout.get(key, {}) for key in axes}
+    return dcc.Graph(
+        id={"chart": name},
+        figure={
+            "data": [{"hoverinfo": "text"} | trace for trace in traces],
+            "layout": _LAYOUT | layout,
+        },
+        config={"displayModeBar": False, "showTips": False},
+        responsive=True,
+        style={"height": height},
+        className=f"chart {name}",
+    )
+
+
+def axis(title: str, **more: Any) -> Json:
+    return {"title": {"text": text(title), "standoff": 6, "font": {"size": 11.5}}, **more}
+
+
+def categories(labels: Sequence[str]) -> Json:
+    """A y axis for marks at 0, 1, 2…, from the top. Equal labels stay apart."""
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": [text(each) for each in labels]}
+    return ticks | {"range": [len(labels) - 0.5, -0.5], "showgrid": False, "zeroline": False}
+
+
+def bars(
+    name: str,
+    values: Iterable[float | None],
+    colour: object,
+    hover: Iterable[str],
+    leads_to: Iterable[str | None] = (),
+    **more: Any,
+) -> Json:
+    """Horizontal, on an axis of `categories`."""
+    lengths = list(values)
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": text(name),
+        "x": lengths,
+        "y": list(range(len(lengths))),
+        "marker": {"color": colour},
+        "hovertext": list(hover),
+        "customdata": list(leads_to),
+        **more,
+    }
+
+
+def histogram(name: str, ns: Array, ids: Array, timeline: str, noun: str, colour: str) -> Component:
+    """Times on a log scale where they spread widely. A bar leads to its longest member."""
+    low, high = float(ns.min()), float(ns.max())
+    is_wide = low > 0 and high > 20 * low
+    edges = (np.geomspace if is_wide else np.linspace)(low, max(high, low + 1), 41)
+    bucket = (np.searchsorted(edges, ns, side="right") - 1).clip(0, len(edges) - 2)
+    counts = np.bincount(bucket, minlength=len(edges) - 1)
+    members = [np.flatnonzero(bucket == at) for at in range(len(counts))]
+    trace = {
+        "type": "bar",
+        "x": (np.arange(len(counts)) + 0.5).tolist(),
+        "y": counts.tolist(),
+        "marker": {"color": colour},
+        "hovertext": [
+            text(counted(len(own), noun), f"{duration(edges[at])} to {duration(edges[at + 1])}")
+            for at, own in enumerate(members)
+        ],
+        "customdata": [
+            f"{timeline}#slice={ids[own[ns[own].argmax()]]}" if len(own) else None
+            for own in members
+        ],
+    }
+    ticks = list(range(0, len(edges), 8))
+    # One slow call among thousands must still show.
+    steep = {"type": "log", "dtick": 1, "range": [-0.4, np.log10(2 * counts.max())]}
+    return chart(
+        name,
+        [trace],
+        190,
+        xaxis={"tickvals": ticks, "ticktext": [duration(edges[at]) for at in ticks]},
+        yaxis=axis(f"{noun.capitalize()}s", **steep if counts.max() > 50 else {}),
+        bargap=0.08,
+        hovermode="x",
+    )
+
+
+def add_callbacks(app: Dash) -> None:
+    app.clientside_callback(
+        """() => {
+            const point = dash_clientside.callback_context.triggered[0]?.value?.points[0];
+            if (point?.customdata) window.streamscope.navigate(point.customdata);
+        }""",
+        Input({"chart": ALL}, "clickData"),
+        prevent_initial_call=True,
+    )

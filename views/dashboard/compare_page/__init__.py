@@ -1,0 +1,1 @@
+"""The Compare page: two runs, or a prediction against a measurement."""

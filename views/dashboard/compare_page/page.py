@@ -1,0 +1,49 @@
+"""Chooses the other profile, and the kind of comparison."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis.comparison import is_of_pipes, is_of_runs
+from views.dashboard.compare_page import ratios, runs
+from views.dashboard.controls import segments, select
+from views.dashboard.parts import empty_state, page
+from views.dashboard.view import View
+from views.dashboard.workspace import workspace
+
+
+def layout(view: View) -> Component:
+    partners = _partners(view)
+    if not partners:
+        return empty_state(
+            "Nothing to compare with",
+            "Open a second run to see what changed. Or open a prediction (a kernel model's run, "
+            "or msKPP's folder) and a measurement (msprof op's folder, op_summary or "
+            "kernel_details.csv) to see which pipe is furthest from its limit. "
+            "Two memory plans are compared on the Memory page.",
+            html.A("Open another profile", href="/", className="btn btn-primary"),
+        )
+    if view.query.other not in partners:
+        view = view.changed(other=next(iter(partners)))
+    first, second = view.run, workspace().profile(view.query.other)
+    kinds = {"runs": "Two runs"} if first is not second and is_of_runs(first, second) else {}
+    kinds |= {"pipes": "Pipes"} if is_of_pipes(first, second) else {}
+    if view.query.show not in kinds:
+        view = view.changed(show=next(iter(kinds)))
+    reset = {"kernel": None, "model": None, "device": "", "step": ""}
+    controls = [select("With", view, "other", partners, **reset)]
+    if len(kinds) > 1:
+        controls.append(segments(view, "show", kinds))
+    more, cards = (runs if view.query.show == "runs" else ratios).compared(view, second)
+    return page(view, [*controls, *more], *cards)
+
+
+def _partners(view: View) -> dict[str, str]:
+    """The open profiles that this one can be held against; itself last."""
+    found = {
+        key: f"{each.metadata.name} ({each.metadata.evidence})"
+        for key, each in reversed(dict(workspace().profiles).items())
+        if key != view.key and (is_of_runs(view.run, each) or is_of_pipes(view.run, each))
+    }
+    if view.run.models and len(view.run.pipe_totals):
+        found[view.key] = "Its own kernel models"
+    return found

@@ -1,0 +1,72 @@
+"""What changed between two runs."""
+
+from typing import Any
+
+import pyarrow as pa
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis import two_runs
+from profiler.tables.profile import Profile
+from profiler.wording import duration, short_name, time_unit
+from views.dashboard import charts
+from views.dashboard.colours import COLOURS
+from views.dashboard.controls import scope_controls, segments
+from views.dashboard.parts import card, evidence_badge, verdict
+from views.dashboard.reports import analysed, leads_to, report
+from views.dashboard.view import View
+
+MOST_BARS = 10
+
+
+def compared(view: View, second: Profile) -> tuple[list[Component], list[Component | None]]:
+    """The controls and the cards."""
+    by = view.query.by if view.query.by in ("name", "operator") else _telling(view)
+    view = view.changed(by=by, start=None, end=None)  # a range belongs to one run alone
+    options: dict[str, Any] = view.scoped | {"other": view.query.other}
+    totals = analysed(view.key, "run-totals", **options).to_pylist()
+    per_step = ", per step" * any(row["per_step"] for row in totals)
+    sides = [
+        html.Span([f"{label}: {run.metadata.name} ", evidence_badge(run.metadata.evidence)])
+        for label, run in (("First", view.run), ("Second", second))
+    ]
+    controls = [
+        segments(view, "by", {"name": "By kernel", "operator": "By operator"}),
+        *scope_controls(view),
+        html.A("Swap", href=View(view.query.other, "compare", view.query).href(other=view.key)),
+    ]
+    return controls, [
+        verdict(two_runs.verdict(view.run, second, view.scope), html.Small(sides)),
+        report(view, f"Totals{per_step}", "run-totals", **options),
+        _largest(view, per_step, analysed(view.key, "changes", by=by, **options)),
+        report(view, "Changes", "changes", wide=True, rows=14, by=by, **options),
+    ]
+
+
+def _telling(view: View) -> str:
+    """By operator where most of the time is in kernels that have changed their names."""
+    rows = analysed(view.key, "changes", other=view.query.other).to_pylist()
+    renamed = sum(row["first_ns"] for row in rows if row["status"])
+    operators = analysed(view.key, "changes", other=view.query.other, by="operator")
+    is_renamed = 2 * renamed > sum(row["first_ns"] for row in rows)
+    return "operator" if is_renamed and len(operators) > 1 else "name"
+
+
+def _largest(view: View, per_step: str, changes: pa.Table) -> Component | None:
+    rows = [row for row in changes[:MOST_BARS].to_pylist() if row["change_ns"]]
+    if not rows:
+        return None
+    unit, size = time_unit(rows[0]["change_ns"])
+    trace = charts.bars(
+        "Change",
+        (row["change_ns"] / size for row in rows),
+        [COLOURS["P2P" if row["change_ns"] > 0 else "cube"] for row in rows],
+        (charts.text(short_name(row["name"], 80), duration(row["change_ns"])) for row in rows),
+        (leads_to(view, row) for row in rows),
+    )
+    axes = {
+        "xaxis": charts.axis(f"Faster ← change ({unit}) → slower"),
+        "yaxis": charts.categories([short_name(row["name"], 40) for row in rows]),
+    }
+    figure = charts.chart("changes", [trace], 56 + 21 * len(rows), **axes)
+    return card(f"Largest changes{per_step}", figure)

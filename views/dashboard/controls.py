@@ -1,0 +1,57 @@
+"""Controls that change the address. router.mjs follows them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis import scope as scopes
+from profiler.wording import duration, short_name
+from views.dashboard.parts import data, icon
+from views.dashboard.view import View
+
+
+def select(
+    label: str, view: View, name: str, options: Mapping[Any, str], **reset: Any
+) -> Component:
+    """Each option's value is the address that it leads to."""
+    hrefs = {value: view.href(**{name: value}, pick=None, at=None, **reset) for value in options}
+    listed = [{"label": short_name(options[value], 90), "value": hrefs[value]} for value in options]
+    current = hrefs.get(getattr(view.query, name))
+    field = dbc.Select(options=listed, value=current, name=name, size="sm")
+    return html.Label([label, field], key=view.href(), className="choice", **data(goes=""))
+
+
+def segments(view: View, name: str, options: Mapping[Any, str]) -> Component:
+    links = [
+        html.A(
+            label,
+            href=view.href(**{name: value}, pick=None, at=None),
+            className="current" * (getattr(view.query, name) == value),
+        )
+        for value, label in options.items()
+    ]
+    return html.Div(links, className="segments")
+
+
+def scope_controls(view: View) -> list[Component]:
+    """A device, a step, and the range that was chosen on the timeline."""
+    found, query = [], view.query
+    if len(devices := scopes.devices(view.run)) > 1:
+        found.append(select("Device", view, "device", {"": "All"} | {d: d for d in devices}))
+    if steps := scopes.steps(view.run):
+        names = {each.name: each.name for each in steps}
+        found.append(select("Step", view, "step", {"": "All"} | names))
+    if query.start is not None and query.end is not None:
+        label = f"{duration(query.end - query.start)} chosen on the timeline"
+        shown = html.A(label, href=f"{view.timeline}#range={query.start},{query.end}")
+        clear = html.A(icon("x-lg"), href=view.href(start=None, end=None), title="Whole profile")
+        found.append(html.Span([shown, clear], className="chip"))
+    return found
+
+
+def model_select(view: View, **reset: Any) -> list[Component]:
+    titles = {at: f"{at}: {each.metadata.name}" for at, each in enumerate(view.run.models)}
+    return [select("Model", view, "model", titles, **reset)] if titles else []

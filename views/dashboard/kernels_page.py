@@ -1,0 +1,71 @@
+"""The Kernels page: every kernel, and the distribution of a chosen one's calls."""
+
+import pyarrow.compute as pc
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis.kernels import calls_of
+from profiler.tables.profile import column, placed
+from profiler.wording import counted, duration, short_name
+from views.dashboard import charts
+from views.dashboard.colours import COLOURS
+from views.dashboard.controls import scope_controls, segments
+from views.dashboard.parts import card, detail_region, page
+from views.dashboard.reports import analysed, report
+from views.dashboard.view import View
+
+_GROUPINGS = {
+    "name": "By name",
+    "shape": "By shape",
+    "operator": "By operator",
+    "stream": "By stream",
+}
+
+
+def layout(view: View) -> Component:
+    view = view.changed(by=view.query.by or "name")
+    note = "Choose a row for the distribution of its calls."
+    return page(
+        view,
+        [segments(view, "by", _GROUPINGS), *scope_controls(view)],
+        report(
+            view,
+            "Time by kernel",
+            "kernels",
+            note=note,
+            wide=True,
+            rows=13,
+            by=view.query.by,
+            **view.scoped,
+        ),
+        detail_region(detail(view)),
+    )
+
+
+def detail(view: View) -> list[Component]:
+    table = analysed(view.key, "kernels", by=view.query.by, **view.scoped)
+    picked = (
+        table if view.query.pick is None else table.filter(pc.field("group") == view.query.pick)
+    )
+    if not len(picked):
+        return []
+    row = picked[:1].to_pylist()[0]
+    ids = placed(view.run, calls_of(view.run, view.scope, view.query.by or "name", row["group"]))
+    if not len(ids):
+        return [card(short_name(row["name"]), html.P("No call has a usable time."), wide=True)]
+    lengths = column(view.run, "duration_ns")[ids]
+    links = [
+        html.A(f"{label}: {duration(lengths[at])}", href=f"{view.timeline}#slice={ids[at]}")
+        for label, at in (("Quickest", 0), ("Median", len(ids) // 2), ("Slowest call", -1))
+    ]
+    about = [counted(row["calls"], "call"), row.get("inputs"), row.get("stream")]
+    return [
+        card(
+            short_name(row["name"]),
+            charts.histogram("calls", lengths, ids, view.timeline, "call", COLOURS["kernel0"]),
+            note=" · ".join(filter(None, about)),
+            tools=links,
+            wide=True,
+            name="distribution",
+        )
+    ]

@@ -1,0 +1,1 @@
+"""The Memory page: on-chip plans, and the device's memory over time."""

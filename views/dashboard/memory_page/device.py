@@ -1,0 +1,145 @@
+"""Device memory over time, its peak, and what was never freed."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, Patch, State, dcc, html
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from profiler.analysis import device_memory
+from profiler.analysis.device_memory import Series
+from profiler.analysis.intervals import extent
+from profiler.wording import duration, size, size_unit, time_unit
+from views.dashboard import charts
+from views.dashboard.colours import SERIES
+from views.dashboard.controls import select
+from views.dashboard.parts import card, evidence_badge, verdict
+from views.dashboard.reports import csv_link, report
+from views.dashboard.view import View, parsed
+
+BUCKETS = 500
+_CHART = {"chart": "device-memory"}
+
+Json = dict[str, Any]
+
+
+def shown(view: View) -> tuple[list[Component], list[Component | None]]:
+    """The controls and the cards."""
+    every = device_memory.series(view.run)
+    if view.query.device not in every:
+        view = view.changed(device=device_memory.fullest(view.run))
+    device = view.query.device
+    controls = [select("Device", view, "device", {d: d for d in every})] * (len(every) > 1)
+    left = "Made during the capture, and still held at its end."
+    return controls, [
+        _verdict(view),
+        card(
+            "Memory over time",
+            _chart(view),
+            dcc.Store("memory-address", data=view.href()),
+            note="Drag to zoom, double-click to go back. Peaks show at any zoom.",
+            tools=[csv_link(view, "device-memory", device=device)],
+            wide=True,
+        ),
+        report(view, "At the peak, by operator", "peak-by-operator", device=device),
+        report(view, "Allocations live at the peak", "live-at-peak", device=device),
+        report(view, "Never freed", "never-freed", note=left, device=device),
+    ]
+
+
+def _moment(view: View, time: float) -> str:
+    reach = extent(view.run)[1] / 200
+    return f"{view.timeline}#view={time - reach:.0f},{time + reach + 1:.0f}&mark={time},{time}"
+
+
+def _verdict(view: View) -> Component:
+    badge, device = evidence_badge(view.run.metadata.evidence), view.query.device
+    if (top := device_memory.peak(view.run, device)) is None:
+        highest = max(device_memory.series(view.run)[device], key=lambda each: each.bytes.max())
+        return verdict(
+            badge,
+            f"The highest reading is {size(highest.bytes.max())}, of {highest.name}.",
+            html.Small("Single allocations were not recorded. Capture with profile_memory=True."),
+        )
+    counted_from = " more than at the capture's start" * top.is_relative
+    told = f"The peak is {size(top.bytes)} allocated{counted_from}, at {duration(top.time)}. "
+    listed = device_memory.live_at_peak(view.run, device)["bytes"].to_numpy().sum()
+    older = f"{size(top.bytes - listed)} of it was allocated before the capture began."
+    link = html.A("Show on the timeline", href=_moment(view, top.time))
+    return verdict(badge, told, link, html.Small(older) if top.bytes > listed else None)
+
+
+def _series(view: View) -> list[Series]:
+    return device_memory.series(view.run)[view.query.device]
+
+
+def _units(view: View) -> tuple[tuple[str, int], tuple[str, int]]:
+    highest = max(each.bytes.max() for each in _series(view))
+    return time_unit(extent(view.run)[1]), size_unit(highest)
+
+
+def _points(view: View, each: Series, start: float, end: float) -> Json:
+    (_, ns), (_, count) = _units(view)
+    time, held = device_memory.outline(each, start, end, BUCKETS)
+    moments = time.tolist()
+    timeline, reach = view.timeline, (end - start) / 100 + 1
+    return {
+        "x": (time / ns).tolist(),
+        "y": (held / count).tolist(),
+        "customdata": [
+            f"{timeline}#view={t - reach:.0f},{t + reach:.0f}&mark={t},{t}" for t in moments
+        ],
+    }
+
+
+def _chart(view: View) -> Component:
+    (time, ns), (unit, count) = _units(view)
+    traces = [
+        _points(view, each, *extent(view.run))
+        | {
+            "name": charts.text(each.name),
+            "mode": "lines" if len(each.time) > 1 else "markers",
+            "line": {"shape": "hv", "width": 1.3, "color": SERIES[at % len(SERIES)]},
+            "hoverinfo": None,
+            "hovertemplate": f"%{{y:,.2f}} {unit} at %{{x:,.4f}} {time}",
+        }
+        for at, each in enumerate(_series(view))
+    ]
+    notes = []
+    if top := device_memory.peak(view.run, view.query.device):
+        label = {"text": f"Peak: {size(top.bytes)}", "arrowcolor": charts.GREY, "ay": -18}
+        notes.append({"x": top.time / ns, "y": top.bytes / count, "ax": 40} | label)
+    return charts.chart(
+        _CHART["chart"],
+        traces,
+        320,
+        xaxis=charts.axis(f"Time ({time})"),
+        yaxis=charts.axis(f"Memory ({unit})", rangemode="tozero", fixedrange=True),
+        annotations=notes,
+        showlegend=True,
+        dragmode="zoom",
+        uirevision=view.href(),
+    )
+
+
+def add_callbacks(app: Dash) -> None:
+    app.callback(
+        Output(_CHART, "figure"),
+        Input(_CHART, "relayoutData"),
+        State("memory-address", "data"),
+        prevent_initial_call=True,
+    )(_zoomed)
+
+
+def _zoomed(change: Json | None, address: str) -> Patch:
+    """The whole series stays here; the browser gets the outline of what it shows."""
+    view, change = parsed(address), change or {}
+    if not view or not {"xaxis.range[0]", "xaxis.autorange"} & {*change}:
+        raise PreventUpdate
+    ns = _units(view)[0][1]
+    is_whole = "xaxis.autorange" in change
+    ends = extent(view.run) if is_whole else [change[f"xaxis.range[{at}]"] * ns for at in (0, 1)]
+    figure = Patch()
+    for at, each in enumerate(_series(view)):
+        figure["data"][at].update(_points(view, each, *ends))
+    return figure

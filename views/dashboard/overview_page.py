@@ -1,0 +1,140 @@
+"""The Overview: where the device's time went, and what is worth fixing."""
+
+import pyarrow as pa
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis.findings import WORTH_TELLING, findings
+from profiler.analysis.findings.finding import Finding
+from profiler.tables.columns import numbers
+from profiler.wording import duration, time_unit
+from views import cells
+from views.dashboard import charts
+from views.dashboard.colours import COLOURS, PARTS
+from views.dashboard.controls import scope_controls
+from views.dashboard.parts import card, icon, page
+from views.dashboard.reports import analysed, csv_link, leads_to, report
+from views.dashboard.view import View
+
+MOST_BARS = 64
+
+
+def layout(view: View) -> Component:
+    scoped = view.scoped
+    steps = analysed(view.key, "steps", **scoped)
+    return page(
+        view,
+        scope_controls(view),
+        report(
+            view,
+            "Device time",
+            "breakdown",
+            _stacked(view, "breakdown", analysed(view.key, "breakdown", **scoped)),
+            note="Exposed: while no kernel computes. The four parts add up to the span.",
+            wide=True,
+            **scoped,
+        ),
+        _findings(view),
+        report(view, "Steps", "steps", _stacked(view, "steps", steps), wide=True, **scoped),
+        report(
+            view,
+            "Collectives",
+            "collectives",
+            note="The rank that arrives last waits for no one.",
+            wide=True,
+            **scoped,
+        ),
+        report(view, "Streams", "streams", note="Use is busy time over the span.", **scoped),
+        report(
+            view,
+            "Why streams stood idle",
+            "gap-causes",
+            note="A row leads to its longest gap. Any gap on the timeline can be clicked.",
+            **scoped,
+        ),
+        _launch_delays(view),
+        report(view, "Longest gaps", "gaps", rows=7, hide=("start_ns",), **scoped),
+    )
+
+
+def _stacked(view: View, name: str, table: pa.Table) -> Component | None:
+    if not len(table):
+        return None
+    rows = table[:MOST_BARS].to_pylist()
+    is_one = len(table["device"].unique()) == 1
+    labels = [_label(row.get("step"), row["device"], is_one) for row in rows]
+    unit, size = time_unit(max(row["span_ns"] for row in rows))
+    traces = []
+    for part, colour in PARTS.items():
+        shares = [row[part] / (row["span_ns"] or 1) for row in rows]
+        title = cells.title(part)
+        hover = (
+            charts.text(label, f"{title}: {duration(row[part])}, {share:.1%}")
+            for label, row, share in zip(labels, rows, shares, strict=True)
+        )
+        traces.append(
+            charts.bars(
+                title,
+                (row[part] / size for row in rows),
+                colour,
+                hover,
+                (leads_to(view, row) for row in rows),
+                text=[f"{share:.0%}" if share > 0.04 else "" for share in shares],
+                textposition="inside",
+                insidetextanchor="middle",
+                textangle=0,
+            )
+        )
+    height = 92 + len(rows) * (26 if len(rows) < 12 else 15)
+    axes = {"xaxis": charts.axis(f"Time ({unit})"), "yaxis": charts.categories(labels)}
+    return charts.chart(name, traces, height, barmode="stack", **axes)
+
+
+def _label(step: str | None, device: str, is_one: bool) -> str:
+    named = f"Device {device}" if device.isdecimal() else device
+    return named if step is None else step if is_one else f"{step} · {named}"
+
+
+def _findings(view: View) -> Component:
+    found = [_finding(view, each) for each in findings(view.run, view.scope)]
+    nothing = f"None: nothing that Streamscope checks for costs {WORTH_TELLING:.0%} of the span."
+    return card(
+        "Findings",
+        html.Ol(found, className="findings") if found else html.P(nothing),
+        note="Ranked by the time at stake.",
+        tools=[csv_link(view, "findings", **view.scoped)],
+        wide=True,
+        name="findings",
+    )
+
+
+def _finding(view: View, finding: Finding) -> Component:
+    stake = [html.Strong(duration(finding.ns)), html.Span(f"{finding.share:.0%} of the span")]
+    symptoms = [
+        html.Details(
+            [html.Summary(f"With it: {each.title} ({duration(each.ns)})"), *_told(view, each)]
+        )
+        for each in finding.symptoms
+    ]
+    body = [html.H3(finding.title), *_told(view, finding), *symptoms]
+    return html.Li([html.Div(stake, className="stake"), html.Div(body)])
+
+
+def _told(view: View, finding: Finding) -> list[Component]:
+    href = leads_to(view, vars(finding))
+    link = html.A("Show on the timeline", href=href) if href else None
+    remedy = html.P([icon("wrench"), " ", finding.remedy], className="remedy")
+    return [html.P([finding.evidence, " ", link]), remedy]
+
+
+def _launch_delays(view: View) -> Component | None:
+    table = analysed(view.key, "launch-delays", **view.scoped)
+    if not len(table):
+        return None
+    delays, ids = numbers(table["delay_ns"]), numbers(table["slice"])
+    return card(
+        "Launch delay",
+        charts.histogram("delays", delays, ids, view.timeline, "call", COLOURS["call"]),
+        note="From the host's call to the start on the device. Long delays mean a full queue.",
+        tools=[csv_link(view, "launch-delays", **view.scoped)],
+    )

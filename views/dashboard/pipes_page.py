@@ -1,0 +1,180 @@
+"""The Pipes page: inside one kernel, predicted, simulated or measured."""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.analysis import pipes
+from profiler.analysis.pipe_names import TOTAL
+from profiler.tables.profile import timed
+from profiler.wording import counted, duration, natural_key, short_name
+from views.dashboard import charts
+from views.dashboard.colours import pipe_colour
+from views.dashboard.controls import model_select, select
+from views.dashboard.parts import card, evidence_badge, facts, page, verdict
+from views.dashboard.reports import analysed, csv_link, leads_to, report
+from views.dashboard.timeline_page.page import timeline_with_panels
+from views.dashboard.view import View
+
+MOST_BARS = 16
+
+Row = dict[str, Any]
+
+
+def layout(view: View) -> Component:
+    if view.run.models and view.query.model is None:
+        view = view.changed(model=_first_model(view))
+    profile, controls = view.profile, model_select(view)
+    if len(kernels := pipes.kernels(profile)) > 1:
+        view = view.changed(kernel=view.query.kernel or kernels[0])
+        controls.append(select("Kernel", view, "kernel", {name: name for name in kernels}))
+    if len(profile.plans):
+        memory = view.on("memory", model=view.query.model, show="chip")
+        controls.append(html.A("Memory plan", href=memory.href()))
+    kernel = view.query.kernel
+    has_timeline = kernel is None and len(pipes.instructions(profile)) and timed(profile)
+    rows = analysed(view.profile_key, "pipes", kernel=kernel).to_pylist()
+    is_many = len({row["core"] for row in rows}) > 2
+    return page(
+        view,
+        controls,
+        _verdict(view),
+        _timeline(view) if has_timeline else None,
+        _heat_maps(view, rows) if is_many else None,
+        report(view, "Pipes", "pipes", None if is_many else _use(view, rows), kernel=kernel),
+        _imbalance(view),
+        report(view, "Instructions", "instructions", _shares(view)),
+        report(view, "Time by source line", "lines", hide=("bytes", "operations"), wide=True),
+        report(view, "Stalls", "stalls", note="What each pipe stood still for."),
+        report(view, "Critical path", "critical-path", note="The chain that sets the time."),
+        report(view, "Bandwidth and cache", "metrics", note="Over the cores.", kernel=kernel),
+        card("About", facts(profile.metadata.facts)) if profile.metadata.facts else None,
+    )
+
+
+def _first_model(view: View) -> int:
+    winners = [row["model"] for row in view.run.trials.to_pylist() if row["is_winner"]]
+    return next((each for each in winners if each is not None), 0)
+
+
+def _verdict(view: View) -> Component:
+    profile, kernel = view.profile, view.query.kernel
+    times = [row["time_ns"] for row in pipes.totals(profile, kernel) if row["pipe"] == TOTAL]
+    whole = f" It takes {duration(max(times))}." if times else ""
+    if view.profile_key != view.key and times:
+        whole = f" One block takes {duration(max(times))}."
+    caveat = profile.metadata.facts.get("Estimate")
+    return verdict(
+        evidence_badge(profile.metadata.evidence),
+        pipes.limiting_pipe(profile, kernel) + whole,
+        html.Small(caveat, className="muted") if caveat else None,
+    )
+
+
+def _timeline(view: View) -> Component:
+    lanes = len(view.profile.tracks) + len(view.profile.tracks["group"].unique())
+    height = {"--timeline-height": f"{min(max(104 + 25 * lanes, 220), 440)}px"}
+    inside = timeline_with_panels(view.profile_key)
+    return html.Div(inside, className="card wide embedded", style=height)
+
+
+def _label(row: Row, with_side: bool = True) -> str:
+    side = f"({row['side']})" if row["side"] and with_side else ""
+    return " ".join(filter(None, (row["pipe"], side)))
+
+
+def _told(row: Row) -> str:
+    use = "" if row["use"] is None else f", {row['use']:.1%}"
+    return charts.text(row["core"], f"{_label(row)}: {duration(row['time_ns'])}{use}")
+
+
+def _use(view: View, rows: list[Row]) -> Component | None:
+    rows = [row for row in rows if row["use"] is not None][:MOST_BARS]
+    if not rows:
+        return None
+    trace = charts.bars(
+        "Use",
+        (row["use"] for row in rows),
+        [pipe_colour(row["pipe"]) for row in rows],
+        map(_told, rows),
+        (leads_to(view, row) for row in rows),
+    )
+    names = [(row["core"], row["pipe"]) for row in rows]
+    labels = [
+        f"{row['core']} {_label(row, names.count(name) > 1)}".strip()
+        for row, name in zip(rows, names, strict=True)
+    ]
+    axes = {"xaxis": {"tickformat": ".0%", "range": [0, 1]}, "yaxis": charts.categories(labels)}
+    return charts.chart("use", [trace], 34 + 20 * len(rows), **axes)
+
+
+def _shares(view: View) -> Component | None:
+    rows = analysed(view.profile_key, "instructions")[:8].to_pylist()
+    if not rows:
+        return None
+    trace = charts.bars(
+        "Share",
+        (row["share"] for row in rows),
+        [pipe_colour(row["pipe"]) for row in rows],
+        (charts.text(row["instruction"], f"{row['share']:.1%} of all cycles") for row in rows),
+        (leads_to(view, row) for row in rows),
+    )
+    labels = [short_name(row["instruction"], 28) for row in rows]
+    axes = {"xaxis": {"tickformat": ".0%"}, "yaxis": charts.categories(labels)}
+    return charts.chart("shares", [trace], 34 + 20 * len(rows), **axes)
+
+
+def _heat_maps(view: View, rows: list[Row]) -> Component:
+    """One for each side, as a core has the pipes of only one."""
+    sides = {
+        side: [row for row in rows if row["side"] == side] for side in ("cube", "vector", None)
+    }
+    is_apart = sum(len({row["core"] for row in own}) for own in sides.values()) == len(
+        cores := {row["core"] for row in rows}
+    )
+    maps = [
+        _heat_map(view, f"heat-{side}", own)
+        for side, own in (sides if is_apart else {None: rows}).items()
+        if own
+    ]
+    return card(
+        "Use by core and pipe",
+        *maps,
+        note=f"A pipe's time over its core's, for {counted(len(cores), 'core')}.",
+        tools=[csv_link(view, "pipes", kernel=view.query.kernel)],
+        wide=True,
+    )
+
+
+def _heat_map(view: View, name: str, rows: list[Row]) -> Component:
+    cores = sorted({row["core"] for row in rows}, key=natural_key)
+    labels = [label for _, label in sorted({(row["side"] or "", _label(row)) for row in rows})]
+    found = {(_label(row), row["core"]): row for row in rows}
+    cells = [[found.get((label, core)) for core in cores] for label in labels]
+    trace = {
+        "type": "heatmap",
+        "z": [[cell and cell["use"] for cell in line] for line in cells],
+        "hovertext": [[cell and _told(cell) for cell in line] for line in cells],
+        "customdata": [[cell and leads_to(view, cell) for cell in line] for line in cells],
+        "colorscale": "Viridis",
+        "colorbar": {"tickformat": ".0%", "thickness": 10, "outlinewidth": 0},
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 1,
+        "ygap": 1,
+        "hoverongaps": False,
+    }
+    shown = list(range(0, len(cores), 1 + len(cores) // 25))
+    ticks = {"tickvals": shown, "ticktext": [charts.text(cores[at]) for at in shown]}
+    xaxis = ticks | {"showgrid": False, "zeroline": False}
+    height = 56 + 20 * len(labels)
+    return charts.chart(name, [trace], height, xaxis=xaxis, yaxis=charts.categories(labels))
+
+
+def _imbalance(view: View) -> Component | None:
+    table = analysed(view.profile_key, "imbalance", kernel=view.query.kernel)
+    if all(row["cores"] < 2 for row in table.to_pylist()):
+        return None
+    note = "The slowest core sets the kernel's time."
+    return report(view, "Imbalance between cores", "imbalance", note=note, kernel=view.query.kernel)

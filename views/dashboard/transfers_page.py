@@ -1,0 +1,69 @@
+"""The Transfers page: copies by direction, and bandwidth against size."""
+
+from collections import defaultdict
+from math import log2
+
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.wording import bandwidth, counted, size
+from views.dashboard import charts
+from views.dashboard.colours import COLOURS
+from views.dashboard.controls import scope_controls
+from views.dashboard.parts import card, page
+from views.dashboard.reports import analysed, csv_link, leads_to, report
+from views.dashboard.view import View
+
+
+def layout(view: View) -> Component:
+    note = "Hidden: the share of the copies' time during which a kernel computed."
+    by_direction = report(view, "By direction", "transfers", note=note, wide=True, **view.scoped)
+    return page(view, scope_controls(view), by_direction, _by_size(view) if by_direction else None)
+
+
+def _by_size(view: View) -> Component:
+    rows = analysed(view.key, "transfers-by-size", **view.scoped).to_pylist()
+    if not rows:
+        reason = "The trace gives no size for its copies, so their bandwidth is unknown."
+        return card("Bandwidth against size", html.P(reason), wide=True)
+    series = defaultdict(list)
+    for row in rows:
+        series[row["direction"], row["host_memory"]].append(row)
+    traces = [
+        {
+            "name": (name := f"{direction} {memory or ''}".strip()),
+            "mode": "lines+markers",
+            "x": [log2(row["mean_bytes"]) for row in own],
+            "y": [row["bytes_per_s"] / 1e9 for row in own],
+            "line": {"color": COLOURS[direction], "dash": "dot" if memory == "pageable" else ""},
+            "marker": {"size": 10, "symbol": "diamond-open" if memory == "pageable" else "circle"},
+            "hovertext": [
+                charts.text(
+                    f"{name}: {bandwidth(row['bytes_per_s'], 1e9)}",
+                    f"{counted(row['count'], 'copy', 'copies')} of {size(row['mean_bytes'])}",
+                )
+                for row in own
+            ],
+            "customdata": [leads_to(view, row) for row in own],
+        }
+        for (direction, memory), own in series.items()
+    ]
+    low, high = (int(end(log2(row["mean_bytes"]) for row in rows)) for end in (min, max))
+    ticks = list(range(max(low - 1, 0), high + 3, 1 + (high - low) // 12))
+    labels = [size(2**each) for each in ticks]
+    # Where copies on the device are listed too, they would flatten the rest.
+    rates = [row["bytes_per_s"] for row in rows]
+    scale = (
+        {"type": "log", "dtick": 1} if max(rates) > 100 * min(rates) else {"rangemode": "tozero"}
+    )
+    figure = charts.chart(
+        "bandwidth",
+        traces,
+        380,
+        xaxis=charts.axis("Size", tickvals=ticks, ticktext=labels, range=[low - 1, high + 2]),
+        yaxis=charts.axis("Bandwidth (GB/s)", **scale),
+        showlegend=True,
+    )
+    tool = csv_link(view, "transfers-by-size", **view.scoped)
+    note = "A mark stands for copies of about one size, and leads to the slowest."
+    return card("Bandwidth against size", figure, note=note, tools=[tool], wide=True)

@@ -1,0 +1,74 @@
+"""The Tuning page: every configuration that an autotuner tried."""
+
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from profiler.wording import counted, duration, short_name, time_unit
+from views.dashboard import charts
+from views.dashboard.colours import COLOURS
+from views.dashboard.parts import card, evidence_badge, page, verdict
+from views.dashboard.reports import analysed, leads_to, report
+from views.dashboard.view import View
+
+MOST_CHARTS = 6
+MOST_BARS = 24
+_ESTIMATE = (
+    "These are estimates made before compilation. They leave out instruction fusion, register "
+    "use, bank conflicts, scalar work and the compiler's own scratch buffers."
+)
+
+Row = dict[str, Any]
+
+
+def layout(view: View) -> Component:
+    rows, evidence = analysed(view.key, "tuning").to_pylist(), view.run.metadata.evidence
+    tunings = [list(own) for _, own in groupby(rows, itemgetter("kernel", "key"))]
+    told = f"{counted(len(rows), 'configuration')} in {counted(len(tunings), 'tuning')}."
+    is_estimate = evidence in ("simulated", "predicted")
+    caveat = html.Small(_ESTIMATE, className="muted") if is_estimate else None
+    has_models = any(row["model"] is not None for row in rows)
+    return page(
+        view,
+        [],
+        verdict(evidence_badge(evidence), told, caveat),
+        *(_times(view, at, own) for at, own in enumerate(tunings[:MOST_CHARTS])),
+        report(
+            view,
+            "Configurations",
+            "tuning",
+            note="A row opens its pipes." * has_models,
+            hide=("kernel", "key") * (len(tunings) == 1),
+            wide=True,
+            rows=16,
+        ),
+    )
+
+
+def _times(view: View, number: int, rows: list[Row]) -> Component:
+    winner = next((row["config"] for row in rows if row["outcome"] == "winner"), None)
+    timed = [row for row in rows if row["time_ns"] is not None][:MOST_BARS]
+    told = html.P(["Winner: ", html.Strong(winner)] if winner else "Every one was rejected.")
+    figure = None
+    if timed:
+        unit, size = time_unit(timed[-1]["time_ns"])
+        trace = charts.bars(
+            "Time",
+            (row["time_ns"] / size for row in timed),
+            [COLOURS["D2D" if row["outcome"] == "winner" else "range"] for row in timed],
+            (charts.text(row["config"], duration(row["time_ns"])) for row in timed),
+            (leads_to(view, row) for row in timed),
+        )
+        axes = {"xaxis": charts.axis(f"Time ({unit})"), "yaxis": charts.categories(_labels(timed))}
+        figure = charts.chart(f"tuning-{number}", [trace], 56 + 20 * len(timed), **axes)
+    return card(rows[0]["kernel"], told, figure, note=rows[0]["key"], wide=True)
+
+
+def _labels(rows: list[Row]) -> list[str]:
+    """Only the settings that differ."""
+    settings = [row["config"].split(", ") for row in rows]
+    common = set.intersection(*map(set, settings)) if len(rows) > 1 else set()
+    return [short_name(", ".join(s for s in own if s not in common), 80) for own in settings]
