@@ -14,6 +14,7 @@ from profiler.kernels.instructions import Model, ModelError, global_bytes
 from profiler.kernels.planner import Plan, plan
 from profiler.kernels.prediction import predicted
 from profiler.tables.profile import Profile
+from profiler.tables.schemas import SCHEMAS
 
 
 class KernelModel:
@@ -65,8 +66,26 @@ class KernelModel:
     def global_bytes(self) -> int:
         return sum(map(global_bytes, self.model.instructions))
 
+    def display_memory(self) -> None:
+        """Writes the plans as the compiler would, if its variable asks for them."""
+        if os.environ.get("TRITON_MEMORY_DISPLAY", "").lower() in ("1", "true"):
+            write_plans(self.profile, Path.cwd())
+
     def block_cost(self) -> tuple[float, float]:
         return self.time_ns, self.global_bytes
+
+
+@dataclass(eq=False)
+class Trial:
+    """One configuration that an autotuner tried."""
+
+    kernel: str
+    key: str
+    config: str
+    model: KernelModel | None = None
+    time_ns: float | None = None
+    rejected: str | None = None
+    is_winner: bool = False
 
 
 @dataclass
@@ -76,11 +95,14 @@ class ModelRun:
     mskpp_exact: bool = False
     last_hit_ratio: float = 0
     models: dict[KernelModel, int] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)
 
     def add(self, model: KernelModel) -> int:
-        if model not in self.models and os.environ.get("TRITON_MEMORY_DISPLAY") == "1":
-            write_plans(model.profile, Path.cwd())
         return self.models.setdefault(model, len(self.models))
+
+    def trial_table(self) -> pa.Table:
+        rows = [vars(each) | {"model": each.model and self.add(each.model)} for each in self.trials]
+        return pa.Table.from_pylist(rows, SCHEMAS["trials"])
 
 
 RUN: ContextVar[ModelRun | None] = ContextVar("run", default=None)

@@ -98,12 +98,19 @@ def _check_places(device: Device, cards: int, chosen: Choices) -> None:
 
 def _with_models(profile: Profile, run: ModelRun) -> Profile:
     """A script that only models one kernel gives that kernel's profile."""
+    trials = run.trial_table()
     models = tuple(model.profile for model in run.models)
-    if len(models) == 1 and not len(profile.slices):
+    if len(models) == 1 and not len(profile.slices) and not run.trials:
         named = replace(models[0].metadata, name=profile.metadata.name)
         return with_notices(replace(models[0], metadata=named), notices(profile))
-    told = dict.fromkeys(notice for model in models for notice in notices(model))
-    profile = replace(with_notices(profile, list(told)[:MOST_NOTICES]), models=models)
+    losers = {trial.model for trial in run.trials if not trial.is_winner}
+    losers -= {trial.model for trial in run.trials if trial.is_winner}
+    told = dict.fromkeys(
+        n for each in run.models if each not in losers for n in notices(each.profile)
+    )
+    profile = replace(
+        with_notices(profile, list(told)[:MOST_NOTICES]), models=models, trials=trials
+    )
     if models and not len(profile.slices):
         return replace(profile, metadata=replace(profile.metadata, evidence="predicted"))
     is_empty = not models and not len(of_kind(profile, *STREAM_WORK, *IN_KERNEL))

@@ -110,6 +110,7 @@ class Chip(KernelModel):
         if run := current_run():
             run.last_hit_ratio = block.hit_ratio
             run.add(self)
+            self.display_memory()
 
 
 def _settings() -> Block | Settings:

@@ -24,6 +24,10 @@ def product_tile(side: int, depth: int) -> mskpp.Chip:
     return chip
 
 
+def blocks(side: int) -> int:
+    return (M // side) * (N // side)
+
+
 def launch(side: int, chip: mskpp.Chip) -> None:
     rt.launch(chip.model.name, {"M": M, "N": N, "K": K}, grid=(M // side, N // side), model=chip)
 
@@ -33,7 +37,7 @@ if __name__ == "__main__":
     for side in (64, 128, 256):
         for depth in (64, 128, 256):
             chip = product_tile(side, depth)
-            core_us = (M // side) * (N // side) * chip.time_ns / 1000
+            core_us = blocks(side) * chip.time_ns / 1000
             remark = "" if chip.fits else " (overflows)"
             print(f"{chip.model.name:<24} {core_us:8.0f} µs of core time{remark}")
             results.append((not chip.fits, core_us, side, chip))

@@ -29,8 +29,16 @@ def visit(browser, tmp_path):
     context.on("weberror", lambda error: errors.append(str(error.error)))
     context.on("request", lambda request: requests.append(request.url))
 
-    def visit(*words):
-        command = [sys.executable, APP, *words, "--no-browser", "--port", "0"]
+    def visit(*words, script=None):
+        command = [
+            sys.executable,
+            APP,
+            *words,
+            "--no-browser",
+            "--port",
+            "0",
+            *filter(None, [script]),
+        ]
         servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=tmp_path))
         page = context.new_page()
         page.goto(next(line for line in servers[-1].stdout if line.startswith("http")))

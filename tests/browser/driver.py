@@ -1,4 +1,4 @@
-"""Works the timeline with the mouse and keys, by lane name and time."""
+"""Works the pages with the mouse and keys; the timeline by lane name and time."""
 
 import csv
 
@@ -48,10 +48,7 @@ class Timeline:
     def drag(self, start, end, shift=False):
         if shift:
             self.page.keyboard.down("Shift")
-        self.page.mouse.move(*start)
-        self.page.mouse.down()
-        self.page.mouse.move(*end, steps=3)
-        self.page.mouse.up()
+        drag(self.page, start, end)
         self.page.keyboard.up("Shift")
 
     def press(self, *keys):
@@ -65,7 +62,38 @@ class Timeline:
         self.drawn()
 
     def downloaded_rows(self, selector):
-        with self.page.expect_download() as download:
-            self.page.click(selector)
-        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
+        return downloaded_rows(self.page, selector)
+
+
+def downloaded_rows(page, selector):
+    with page.expect_download() as download:
+        page.click(selector)
+    with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+
+
+def open_tab(page, title):
+    page.click(f".tab:text-is('{title}')")
+    expect(page.locator(".tab.current")).to_have_text(title)
+
+
+def card(page, name):
+    return page.locator(f"[data-card={name}]")
+
+
+def click_mark(page, selector):
+    """Plotly takes a click only on a mark that it knows to be hovered over."""
+    for _ in range(40):
+        page.locator(selector).first.hover(force=True)
+        page.wait_for_timeout(250)
+        if page.locator(".hovertext").count():
+            break
+    page.mouse.down()
+    page.mouse.up()

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import Timeline
+from tests.browser.driver import Timeline, open_tab
 
 
 def test_the_demo_shows_a_simulated_launch_with_its_arguments_and_line(visit):
@@ -9,5 +9,13 @@ def test_the_demo_shows_a_simulated_launch_with_its_arguments_and_line(visit):
     timeline.page.fill("#search", "scale_add")
     timeline.page.press("#search", "Enter")
     timeline.shows("scale_add")
-    for text in ("1024 × 4096", "bf16", "workloads/pipeline.py:", "topsLaunchKernel", "12 × 1 × 1"):
+    for text in ("1024 × 4096", "bf16", "workloads/pipeline.py:", "topsLaunchKernel", "24 × 1 × 1"):
         expect(timeline.page.locator("#slice-panel")).to_contain_text(text)
+
+
+def test_each_page_of_the_demo_has_something_to_show_and_none_says_measured(visit):
+    page = Timeline(visit("demo")).page
+    for title in ("Overview", "Kernels", "Transfers", "Pipes", "Memory", "Compare", "Tuning"):
+        open_tab(page, title)
+        expect(page.locator(".js-plotly-plot").first).to_be_visible()
+        expect(page.locator("#page")).not_to_contain_text("measured", ignore_case=True)

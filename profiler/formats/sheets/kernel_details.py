@@ -1,5 +1,6 @@
 """Ascend's `kernel_details.csv` and `op_summary_*.csv`: on their own, or joined to their trace."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import msgspec
@@ -16,7 +17,7 @@ from profiler.tables import arguments
 from profiler.tables.arguments import ArgumentStore
 from profiler.tables.assemble import assemble
 from profiler.tables.columns import NONE, Array, coded, look_up, nullable, replaced, table
-from profiler.tables.profile import Metadata, Profile, column, of_kind, placed
+from profiler.tables.profile import Metadata, Profile, column, of_kind, placed, tracks
 from profiler.tables.schemas import KINDS, SCHEMAS, Kind, Track
 
 # Under one spelling, whichever file it came from.
@@ -91,6 +92,24 @@ def _track(device: str | None, stream: str | None, is_collective: bool) -> Track
     return stream_track(f"NPU {number}", number, stream or "unknown")
 
 
+def _part_ties(trace: Profile, ids: Array, sheet: Sheet, found: Array) -> None:
+    """Tasks on two streams may start at once; then the stream and the name tell them apart."""
+    starts = column(trace, "start_ns")
+    _, at, counts = np.unique(starts[ids], return_inverse=True, return_counts=True)
+    tied, by_start = ids[counts[at] > 1], defaultdict(list)
+    for id in tied.tolist():
+        by_start[starts[id]].append(id)
+    streams, titles = sheet.texts("stream id"), _names(sheet)
+    for row in np.flatnonzero(np.isin(found, tied)):
+        found[row] = max(
+            by_start[starts[found[row]]],
+            key=lambda id: (
+                tracks(trace)[column(trace, "track")[id]].stream == streams[row],
+                trace.slices["name"][id].as_py() == titles[row],
+            ),
+        )
+
+
 def joined(trace: Profile, sheet: Sheet, store: ArgumentStore) -> Profile:
     """A row and its task have the same start, digit for digit."""
     start = moments(sheet, *_TIMES[:2])
@@ -100,6 +119,7 @@ def joined(trace: Profile, sheet: Sheet, store: ArgumentStore) -> Profile:
     for kind, chosen in ((Kind.KERNEL, ~is_collective), (Kind.COLLECTIVE, is_collective)):
         ids = placed(trace, of_kind(trace, kind))
         found[chosen] = look_up(start[chosen], column(trace, "start_ns")[ids], ids)
+        _part_ties(trace, ids, sheet, found)
     if missing := int((found == NONE).sum()):
         message = f"{sheet.path.name}: {{n}} not in the trace, where no task starts at that time."
         sheet.troubles.inform(message, missing, noun="row")

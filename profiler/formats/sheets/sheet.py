@@ -147,7 +147,7 @@ def _add(sheet: Sheet, row: list[str], names: list[str], line: int) -> None:
     width = max(sheet.positions.values()) + 1
     if not any(cell.strip() for cell in row) or [_name(cell) for cell in row[:2]] == names[:2]:
         return
-    if any(cell.strip() for cell in row[max(width, len(names)) :]):
+    if len(row) > len(names) and any(cell.strip() for cell in row[width:]):
         raise StreamscopeError(
             f"{sheet.path}, line {line}: it has more cells than the header. A decimal comma in a "
             "file that is separated by commas does that."

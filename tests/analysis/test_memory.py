@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import streamscope
+from profiler.analysis import device_memory, plans
+from streamscope import analyse
+from tests.timelines import host, memory, run
+from tests.vendor_files import OPERATOR_MEMORY, buffer, overflowing, plan
+
+KIB = 1024
+
+
+def test_an_overflow_is_explained(load, write):
+    write("\n" * 9 + "    tile = tl.load(x)\n", "kernel.py")
+    profile = load(overflowing(), "memory_info_aiv.json")
+    (found,) = streamscope.summary(profile)["memory_plans"]
+    assert (found["peak_live_bytes"], found["high_water_bytes"]) == (224 * KIB, 256 * KIB)
+    assert found["verdict"] == "UB overflows by 64 KiB: it needs 256 KiB of 192 KiB."
+    assert [count // KIB for count in plans.at_the_peak(profile, 0).values()] == [128, 64, 32, 32]
+    assert "would fit, at about 183 KiB" in plans.remedies(profile, 0)[0]  # 256 * 160 / 224
+    rows = analyse(profile, "buffers").to_pylist()
+    assert [row["role"] for row in rows] == ["multi-buffered", "buffer", "alias", "scratch"]
+    assert (rows[0]["source"], rows[0]["code"]) == ("kernel.py:10", "tile = tl.load(x)")
+    assert analyse(profile, "buffers", step=6)["name"].to_pylist() == ["%total", "%view"]
+
+
+def test_a_success_that_cannot_fit_is_called_out_unless_the_chip_is_larger(load):
+    profile = load(plan(buffer("sum", 256 * KIB, [0], (0, 1)), scope="cc"))
+    assert "marked as a success, but cannot fit" in analyse(profile, "plans")["verdict"][0].as_py()
+    assert analyse(profile, "plans", chip="950")["fits"].to_pylist() == [True]
+
+
+def test_two_plans_differ_by_their_slots(load):
+    double, single = (
+        load(plan(buffer("row", 64, offsets, (0, 1))), f"{len(offsets)}.json")
+        for offsets in ([0, 64], [0])
+    )
+    (row,) = analyse(double, "plan-changes", other=single).to_pylist()
+    assert (row["first_slots"], row["second_slots"], row["change_bytes"]) == (2, 1, -64)
+
+
+lives = st.tuples(st.integers(0, 12), st.integers(0, 12)).map(sorted)
+offsets = st.lists(st.integers(0, 80), min_size=1, max_size=3)
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), offsets, lives), min_size=1, max_size=10))
+def test_the_peak_matches_a_count_of_bytes(load, entries):
+    profile = load(plan(*(buffer(f"b{at}", *each) for at, each in enumerate(entries))))
+    counts = [
+        len(
+            {
+                address + at
+                for size, addresses, (first, last) in entries
+                for address in addresses
+                for at in range(size)
+                if first <= step <= last
+            }
+        )
+        for step in range(13)
+    ]
+    (found,) = streamscope.summary(profile)["memory_plans"]
+    assert found["peak_live_bytes"] == max(counts) == counts[found["peak_step"]]
+
+
+def test_what_is_live_at_the_devices_peak_and_what_is_never_freed(load):
+    operators = [host("aten::linear", 1, 9), host("aten::empty", 2, 2), host("aten::relu", 20, 5)]
+    changes = [memory(3, 64, 100, 1100), memory(21, 256, 50, 1150), memory(30, 64, -100, 1050)]
+    profile = load(run(*operators, *changes, memory(40, 64, 70, 1120)))
+
+    def listed(name):
+        return [(row["made_by"], row["bytes"]) for row in analyse(profile, name).to_pylist()]
+
+    assert listed("live-at-peak") == [("aten::linear", 100), ("aten::relu", 50)]
+    assert listed("never-freed") == [("unknown", 70), ("aten::relu", 50)]
+    with pytest.raises(streamscope.StreamscopeError, match="only for: 0"):
+        analyse(profile, "never-freed", device=3)
+
+
+def test_ascends_table_of_allocations(load):
+    profile = load(OPERATOR_MEMORY, "operator_memory.csv")
+    assert streamscope.summary(profile)["device_peak_allocated_bytes"] == 3 * 2**20
+    assert analyse(profile, "never-freed")["made_by"].to_pylist() == ["aten::mm"]
+
+
+@given(st.lists(st.integers(0, 1000), min_size=1, max_size=200), st.integers(1, 8))
+def test_an_outline_keeps_the_highest_and_lowest_reading(readings, buckets):
+    series = device_memory.Series("", np.arange(len(readings)), np.array(readings))
+    kept = device_memory.outline(series, 0, len(readings), buckets)[1]
+    assert (kept.min(), kept.max(), kept[-1]) == (min(readings), max(readings), readings[-1])
+    assert len(kept) <= 4 * buckets

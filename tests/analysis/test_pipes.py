@@ -1,0 +1,60 @@
+import pytest
+
+import streamscope
+from profiler.analysis.pipes import limiting_pipe
+from streamscope import analyse
+from tests import traces
+from tests.vendor_files import KERNEL_DETAILS, PIPE_STATISTIC, PIPE_UTILIZATION
+
+
+@pytest.fixture
+def measured(load):
+    return load(PIPE_UTILIZATION, "measured/PipeUtilization.csv")
+
+
+@pytest.fixture
+def predicted(load):
+    return load(PIPE_STATISTIC, "predicted/Pipe_statistic.csv")
+
+
+def test_the_limiting_pipe_and_the_imbalance(measured):
+    assert limiting_pipe(measured).startswith("PIPE-MTE2 (loads from global memory) on the cube")
+    cube = analyse(measured, "imbalance").to_pylist()[0]
+    assert (cube["slowest"], cube["excess_share"]) == ("2 cube0", pytest.approx(0.6))
+
+
+def test_ratios_are_medians_over_the_cores_of_one_side(predicted, measured):
+    found = streamscope.compare(measured, predicted)
+    assert [(row["pipe"], row["ratio"], row["to_win_ns"]) for row in found["pipes"]] == [
+        ("cube-PIPE-MTE2", 2.25, 5000),
+        ("PIPE-M", 2.5, 3000),
+        ("PIPE-V", None, None),
+        ("vector-PIPE-MTE2", None, None),
+        ("PIPE-FIX", None, None),
+    ]
+    assert (found["pipes"][1]["lowest_ratio"], found["pipes"][1]["highest_ratio"]) == (2, 3)
+    assert found["pipes"][-1]["advice"].startswith("Only in the prediction")
+    row = analyse(predicted, "ratios", other=measured).to_pylist()[1]
+    assert (row["ProfDuration(us)_2"], row["ProfRatio_2"]) == (6.0, 3.0)
+
+
+def test_a_kernel_of_a_table_is_a_measurement(predicted, load):
+    table = load(KERNEL_DETAILS, "kernel_details.csv")
+    found = streamscope.compare(predicted, table, kernel="matmul")
+    assert {row["pipe"]: row["ratio"] for row in found["pipes"]}["PIPE-M"] == pytest.approx(0.3)
+
+
+def test_a_simulators_times_are_not_called_measured(predicted, load):
+    columns = analyse(predicted, "ratios", other=load(traces.simulator_core())).column_names
+    assert ("simulated_ns" in columns, "measured_ns" in columns) == (True, False)
+
+
+def test_every_recorded_folder_compares(samples):
+    prediction = streamscope.load(samples / "real/mskpp/mmad")
+    folders = sorted((samples / "real/msprof_op").iterdir())
+    assert folders
+    for folder in folders:
+        rows = streamscope.compare(prediction, streamscope.load(folder))["pipes"]
+        ratios = {row["pipe"]: row["ratio"] for row in rows}
+        assert any(row["measured_ns"] for row in rows)
+        assert (ratios["PIPE-M"] is not None) == ("mix" in folder.name)

@@ -1,0 +1,65 @@
+from playwright.sync_api import expect
+
+from tests.browser.driver import Timeline, card, click_mark, downloaded_rows, drag, open_tab
+from tests.timelines import memory, run
+from tests.vendor_files import MODEL, PIPE_UTILIZATION, buffer, overflowing, plan
+
+
+def test_pipes_in_cycles_and_from_an_instruction_to_its_buffer_and_back(visit, write):
+    page = visit("run", "--open", script=write(MODEL, "model.py"))
+    timeline = Timeline(page)
+    expect(page.locator(".verdict")).to_contain_text("predictedPIPE-MTE2")
+    page.get_by_role("button", name="Cycles").click()
+    expect(page.locator("#visible-span")).to_contain_text("cycles")
+    page.get_by_role("button", name="Critical path").click()
+    expect(page.locator("#search-status")).to_have_text("5 found")
+    card(page, "instructions").get_by_role("cell", name="MMAD").click()
+    timeline.shows("MMAD")
+    page.get_by_text("in L0A").click()
+    expect(card(page, "buffer")).to_contain_text("operand.load(near)")
+    card(page, "buffer-users").get_by_text("MOV-L1_TO_L0A").click()
+    timeline.shows("MOV-L1_TO_L0A")
+
+
+def test_a_measurement_alone_and_against_a_prediction(visit, write, command):
+    command("run", "-o", "prediction", write(MODEL, "model.py"))
+    page = visit("open", write(PIPE_UTILIZATION, "PipeUtilization.csv"), "prediction")
+    expect(page.locator(".heat-cube g.ytick")).to_have_text(["PIPE-M (cube)", "PIPE-MTE2 (cube)"])
+    expect(card(page, "imbalance")).to_contain_text("60.0%")
+    open_tab(page, "Compare")
+    expect(page.locator(".verdict")).to_contain_text("Most is to be won on cube-PIPE-MTE2")
+    assert (
+        downloaded_rows(page, "[data-card=ratios] a[download]")[0]["ProfDuration(us)_0"] == "8.25"
+    )
+    click_mark(page, ".ratios .bars .point >> nth=1")
+    Timeline(page).shows("MMAD")
+
+
+def test_an_overflow_a_buffer_a_step_and_two_plans(visit, write):
+    smaller = write(plan(buffer("tile", 65536, [0], (0, 5))), "smaller.json")
+    page = visit("open", write(overflowing(), "memory_info_aiv.json"), smaller)
+    expect(page.locator(".verdict")).to_contain_text("UB overflows by 64 KiB")
+    click_mark(page, ".plan .bars .point >> nth=1")
+    expect(card(page, "buffer")).to_contain_text("kernel.py:10")
+    page.goto(f"{page.url}&at=7")
+    expect(page.locator("#detail")).to_contain_text("Live at step 7: 64 KiB")
+    page.select_option("select[name=other]", label="smaller.json")
+    expect(card(page, "plan-changes")).to_contain_text("The second needs 192 KiB less")
+
+
+def test_the_recorded_attention_overflow(visit, samples):
+    page = visit("open", samples / "real/bisheng_memory/attention_ub_overflow")
+    expect(page.locator(".verdict")).to_contain_text("UB overflows by 17.5 KiB")
+    click_mark(page, ".plan .bartext:has-text('%alloc_65')")
+    expect(card(page, "buffer")).to_contain_text("attention.py:109")
+
+
+def test_device_memory_gains_detail_when_zoomed(visit, write):
+    changes = [memory(at + 1, 64, 100 - 200 * (at % 2), 1000 + at % 7) for at in range(8000)]
+    page = visit("open", write(run(*changes)))
+    open_tab(page, "Memory")
+    expect(page.locator(".verdict")).to_contain_text("1,006 B")
+    box = page.locator(".device-memory .nsewdrag").bounding_box()
+    x, y = box["x"] + 100, box["y"] + 50
+    drag(page, (x, y), (x + 60, y))
+    page.wait_for_function("document.querySelector('.js-plotly-plot').data[0].x.at(-1) < 2")
