@@ -31,7 +31,7 @@ def test_a_measurement_alone_and_against_a_prediction(visit, write, command):
     assert (
         downloaded_rows(page, "[data-card=ratios] a[download]")[0]["ProfDuration(us)_0"] == "8.25"
     )
-    click_mark(page, ".ratios .bars .point >> nth=1")
+    click_mark(page, ".ratios .errorbar >> nth=1")
     Timeline(page).shows("MMAD")
 
 

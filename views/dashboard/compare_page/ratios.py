@@ -140,6 +140,7 @@ def _ratios(rows: list[Row], evidence: str) -> Component:
         80 + 28 * len(rows),
         xaxis=charts.axis("Ratio; 1 is the predicted limit", **scale),
         yaxis=charts.categories([row["pipe"] for row in rows]),
+        hovermode="y",
         shapes=[at_one],
         annotations=one_sided,
     )
