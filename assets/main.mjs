@@ -5,7 +5,7 @@ import "./splitter.mjs";
 import { request } from "./api.mjs";
 import { onClick } from "./dom.mjs";
 import * as format from "./format.mjs";
-import { navigate, reload } from "./router.mjs";
+import { arrived, navigate, reload } from "./router.mjs";
 import { Timeline } from "./timeline/timeline.mjs";
 
 let timeline = null;
@@ -30,6 +30,7 @@ followPage();
 // For Dash's callbacks and grids, which cannot import a module.
 window.dashAgGridFunctions = { ...format };
 window.streamscope = {
+  arrived,
   navigate,
   reveal: (id) => timeline?.selection.chooseSlice(id, { reveal: true, keepRange: true }),
   get timeline() {

@@ -16,7 +16,8 @@ function without(url, names) {
 }
 
 /** The address as the server settled it, with the defaults that it chose. */
-const settled = () => new URL(document.getElementById("address")?.dataset.href ?? shown, location);
+const settled = () =>
+  new URL(document.querySelector("#page:not(.loading) #address")?.dataset.href ?? shown, location);
 
 const isShown = (url, names) =>
   [shown, settled()].some((known) => without(url, names) === without(known, names));
@@ -34,6 +35,17 @@ function follow() {
   shown = url;
   if (!isSame && (store === "route" || document.getElementById("detail"))) show(store);
   return store !== "route";
+}
+
+/** Once a page has come, its defaults go into the address, so that a reload shows the same. */
+export function arrived() {
+  document.getElementById("page").classList.remove("loading");
+  const url = settled();
+  const other = url.searchParams.get("other");
+  if (url.pathname !== location.pathname || !other || shown.searchParams.has("other")) return;
+  shown = new URL(location);
+  shown.searchParams.set("other", other);
+  history.replaceState(null, "", shown);
 }
 
 export const reload = () => show("route");

@@ -27,12 +27,13 @@ class ModelledPipes:
     def record(self, run: Run, launch: Launch, model: KernelModel) -> None:
         waves = ceil(prod(launch.grid) / launch.most_resident)
         wave_ns = (run.end - run.start - launch.cost.start_ns) / waves
-        extra = max(wave_ns - launch.cost.wave_ns, 0)
+        stretch = wave_ns / launch.cost.wave_ns if launch.cost.wave_ns else 1
+        extra = model.model.time_ns * max(stretch - 1, 0)
         times, sizes = self._work_of(model)
         rows: dict[Pipe, float] = defaultdict(float)
         for (core, side, pipe), ns in times.items():
             rows[core, side, pipe] = ns + extra * sizes[core, side, pipe] / (sizes.total() or 1)
-            rows[core, side, TOTAL] = model.time_ns + extra
+            rows[core, side, TOTAL] = model.model.time_ns + extra
         for (core, side, pipe), ns in rows.items():
             call = f"call {run.invocation} {core}".strip()
             self._recording.pipe_totals.add(launch.name, call, side, pipe, ns)

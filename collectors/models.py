@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from profiler.analysis.pipes import pipe_table
 from profiler.formats.memory_plans import write_plans
-from profiler.kernels.instructions import Model, ModelError, global_bytes
+from profiler.kernels.instructions import Model, global_bytes
 from profiler.kernels.planner import Plan, plan
 from profiler.kernels.prediction import predicted
 from profiler.tables.profile import Profile
@@ -18,61 +17,33 @@ from profiler.tables.schemas import SCHEMAS
 
 
 class KernelModel:
-    """The prediction for one block of a kernel. `runtime.launch` takes it as its `model`."""
+    """The prediction for one block of a kernel, from a scheduled model."""
 
-    _model: Model | None = None
-
-    def _finish(self, model: Model) -> None:
-        for remembered in ("plans", "profile", "global_bytes"):
-            vars(self).pop(remembered, None)
-        self._model = model
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.plans: list[Plan] = plan(model)
+        self.arguments: dict[str, object] = {}  # what the panel adds to those of its launches
 
     @property
-    def model(self) -> Model:
-        if self._model is None:
-            raise ModelError("A model has results only after its `with` block has ended.")
-        return self._model
-
-    @property
-    def cycles(self) -> int:
-        return self.model.cycles
-
-    @property
-    def time_ns(self) -> float:
-        return self.model.time_ns
-
-    @cached_property
-    def plans(self) -> list[Plan]:
-        return plan(self.model)
-
-    @property
-    def fits(self) -> bool:
-        return not any(each.overflows for each in self.plans)
+    def rejection(self) -> str | None:
+        """Why it cannot be launched. A msKPP model that overflows only gets a warning."""
+        return None
 
     @cached_property
     def profile(self) -> Profile:
         return predicted(self.model, self.plans)
 
-    @property
-    def pipes(self) -> pa.Table:
-        return pipe_table(self.profile)
-
-    @property
-    def arguments(self) -> dict[str, object]:
-        """What the argument panel shows of its launches, beside their own."""
-        return {}
-
     @cached_property
-    def global_bytes(self) -> int:
+    def _global_bytes(self) -> int:
         return sum(map(global_bytes, self.model.instructions))
+
+    def block_cost(self) -> tuple[float, float]:
+        return self.model.time_ns, self._global_bytes
 
     def display_memory(self) -> None:
         """Writes the plans as the compiler would, if its variable asks for them."""
-        if os.environ.get("TRITON_MEMORY_DISPLAY", "").lower() in ("1", "true"):
+        if os.environ.get("TRITON_MEMORY_DISPLAY", "").lower() in ("1", "true", "on"):
             write_plans(self.profile, Path.cwd())
-
-    def block_cost(self) -> tuple[float, float]:
-        return self.time_ns, self.global_bytes
 
 
 @dataclass(eq=False)

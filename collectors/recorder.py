@@ -13,6 +13,8 @@ from collectors import copies, cores, host, kernels, memory
 from collectors.choices import Choices, choose
 from collectors.models import RUN, ModelRun
 from collectors.recording import Recording
+from collectors.triton.importing import triton_simulated
+from collectors.triton.session import Session
 from profiler.devices.description import Device, load_device
 from profiler.errors import StreamscopeError
 from profiler.runtime.errors import TimeIsUp
@@ -53,11 +55,14 @@ def record(
     name: str = "run",
     cards: int = 8,
     mskpp_exact: bool = False,
+    sample_programs: int | None = None,
     **choices: Any,
 ) -> Iterator[Recorded]:
     """Simulates and records the block. `docs/simulation.md` lists the choices."""
     description, chosen = load_device(os.fspath(device)), choose(**choices)
     _check_places(description, cards, chosen)
+    if sample_programs is not None and sample_programs < 1:
+        raise StreamscopeError(f"At least 1 program must be sampled, not {sample_programs}.")
     simulation, recorded = Simulation(description, cards), Recorded()
     # The arguments stay mapped in memory after their folder is gone.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -68,7 +73,7 @@ def record(
         recording.models.mskpp_exact = mskpp_exact
         outer = RUN.set(recording.models)
         try:
-            with simulation.running():
+            with triton_simulated(Session(recording, sample_programs)), simulation.running():
                 yield recorded
         except TimeIsUp:
             left = sum(card.unfinished_runs for card in simulation.cards)
@@ -98,13 +103,14 @@ def _check_places(device: Device, cards: int, chosen: Choices) -> None:
 
 def _with_models(profile: Profile, run: ModelRun) -> Profile:
     """A script that only models one kernel gives that kernel's profile."""
+    launched = set(run.models)
     trials = run.trial_table()
     models = tuple(model.profile for model in run.models)
     if len(models) == 1 and not len(profile.slices) and not run.trials:
         named = replace(models[0].metadata, name=profile.metadata.name)
         return with_notices(replace(models[0], metadata=named), notices(profile))
-    losers = {trial.model for trial in run.trials if not trial.is_winner}
-    losers -= {trial.model for trial in run.trials if trial.is_winner}
+    losers = {trial.model for trial in run.trials if trial.rejected}
+    losers |= {each for each in run.models if each.rejection or each not in launched}
     told = dict.fromkeys(
         n for each in run.models if each not in losers for n in notices(each.profile)
     )

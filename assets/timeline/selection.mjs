@@ -39,7 +39,10 @@ export class Selection {
     if (!found?.place || this.slice !== null) return;
     Object.assign(this, found);
     this.#tell("chosen-slice", { id: found.gap, isGap: true });
-    if (reveal) timeline.reveal(this.place);
+    if (reveal) {
+      timeline.view.fit(found.place.start, found.place.end, 1.5);
+      timeline.reveal(found.place);
+    }
     timeline.changed();
   }
 

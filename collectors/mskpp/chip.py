@@ -9,15 +9,19 @@ from contextvars import ContextVar, Token
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pyarrow as pa
+
 from collectors.models import KernelModel, current_run
 from collectors.mskpp.block import ACTIVE, Block, Settings, active, refuse
 from collectors.mskpp.files import outputs, write_outputs
-from profiler.analysis.plans import CHIPS
+from profiler.analysis.pipes import pipe_table
 from profiler.callers import user_line
+from profiler.devices.chips import CHIPS
 from profiler.kernels.costs import CLOCK_MHZ
 from profiler.kernels.hazards import warn_of_hazards
 from profiler.kernels.instructions import SET_FLAG, WAIT_FLAG, Model
 from profiler.kernels.scheduler import schedule
+from profiler.tables.profile import Profile
 
 NAMES = tuple(f"Ascend910B{model}" for model in ("1", "2", "3", "4", "4-1", "2C"))
 
@@ -25,8 +29,8 @@ _FOR_NEXT_CHIP: ContextVar[Settings | None] = ContextVar("settings", default=Non
 _made = itertools.count()
 
 
-class Chip(KernelModel):
-    """After its block, it holds the prediction: `time_ns`, `cycles`, `pipes` and `profile`."""
+class Chip:
+    """After its block, it holds the prediction: `time_ns`, `cycles`, `fits`, `pipes`, `profile`."""
 
     def __init__(
         self, name: str, debug_mode: bool = False, *, title: str = "", exact: bool | None = None
@@ -42,6 +46,33 @@ class Chip(KernelModel):
         self._wants_trace = self._wants_metrics = False
         self._folder: Path | None = None
         self._token: Token[Block | None] | None = None
+        self._stem = _folder_name()
+        self._finished: KernelModel | None = None
+
+    @property
+    def _block_model(self) -> KernelModel:
+        """What `runtime.launch` runs."""
+        return self._finished or refuse("A chip has results only after its `with` block.")
+
+    @property
+    def cycles(self) -> int:
+        return self._block_model.model.cycles
+
+    @property
+    def time_ns(self) -> float:
+        return self._block_model.model.time_ns
+
+    @property
+    def fits(self) -> bool:
+        return not any(each.overflows for each in self._block_model.plans)
+
+    @property
+    def profile(self) -> Profile:
+        return self._block_model.profile
+
+    @property
+    def pipes(self) -> pa.Table:
+        return pipe_table(self.profile)
 
     def enable_trace(self) -> None:
         self._wants_trace = True
@@ -89,7 +120,7 @@ class Chip(KernelModel):
         block = Block(model, self._is_exact, given.hit_ratio or 0, given.measurement)
         if given.hit_ratio is None and run and run.last_hit_ratio and self._is_exact:
             block.hit_ratio = run.last_hit_ratio  # msKPP carries it over from the chip before
-        self._stem = Path.cwd() / f"MSKPP{datetime.now(UTC):%Y%m%d%H%M%S}"
+        self._stem, self._finished = _folder_name(), None
         self._folder, self._token = None, ACTIVE.set(block)
         return self
 
@@ -106,11 +137,15 @@ class Chip(KernelModel):
             files = outputs(block, self._wants_trace, self._wants_metrics)
             write_outputs(files, Path(self.output_dir))
             block.model.facts["Files"] = Path(self.output_dir).name
-        self._finish(block.model)
+        self._finished = KernelModel(block.model)
         if run := current_run():
             run.last_hit_ratio = block.hit_ratio
-            run.add(self)
-            self.display_memory()
+            run.add(self._finished)
+            self._finished.display_memory()
+
+
+def _folder_name() -> Path:
+    return Path.cwd() / f"MSKPP{datetime.now(UTC):%Y%m%d%H%M%S}"
 
 
 def _settings() -> Block | Settings:

@@ -29,7 +29,12 @@ def blocks(side: int) -> int:
 
 
 def launch(side: int, chip: mskpp.Chip) -> None:
-    rt.launch(chip.model.name, {"M": M, "N": N, "K": K}, grid=(M // side, N // side), model=chip)
+    rt.launch(
+        chip.profile.metadata.name,
+        {"M": M, "N": N, "K": K},
+        grid=(M // side, N // side),
+        model=chip,
+    )
 
 
 if __name__ == "__main__":
@@ -39,6 +44,6 @@ if __name__ == "__main__":
             chip = product_tile(side, depth)
             core_us = blocks(side) * chip.time_ns / 1000
             remark = "" if chip.fits else " (overflows)"
-            print(f"{chip.model.name:<24} {core_us:8.0f} µs of core time{remark}")
+            print(f"{chip.profile.metadata.name:<24} {core_us:8.0f} µs of core time{remark}")
             results.append((not chip.fits, core_us, side, chip))
     launch(*min(results, key=lambda result: result[:2])[2:])

@@ -27,24 +27,27 @@ def computing(profile: Profile, ids: Array) -> Array:
     ]
 
 
-def _parts(profile: Profile, ids: Array, scope: Scope) -> dict[str, float]:
+def _parts(profile: Profile, ids: Array, scope: Scope, span: int) -> dict[str, float | None]:
     """Each part is the time that the ones before it leave uncovered, so they add up."""
     compute = computing(profile, ids)
     with_communication = np.concatenate([compute, ids[column(profile, "communication")[ids]]])
     whole = busy(profile, ids, scope)
     covered = [busy(profile, own, scope).total for own in (compute, with_communication)]
-    parts = np.diff([0, *covered, whole.total, whole.span]).tolist()
+    parts = np.diff([0, *covered, whole.total, span]).tolist()
     return dict(zip(PARTS, parts, strict=True)) | {
-        "span_ns": whole.span,
-        "busy_share": whole.total / (whole.span or 1),
-        "slice": int(ids[column(profile, "start_ns")[ids].argmin()]),
+        "span_ns": span,
+        "busy_share": whole.total / (span or 1),
+        "slice": int(ids[column(profile, "start_ns")[ids].argmin()]) if len(ids) else None,
     }
 
 
 def breakdown(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
     """A row for each device, and so for each rank."""
     found = scopes.work_by_device(profile, scope).items()
-    rows = [{"device": device, **_parts(profile, ids, scope)} for device, ids in found]
+    rows = [
+        {"device": device, **_parts(profile, ids, scope, scopes.span(profile, device, scope))}
+        for device, ids in found
+    ]
     return pa.Table.from_pylist(rows, pa.schema({"device": pa.string()} | _SCHEMA))
 
 
@@ -55,16 +58,8 @@ def by_step(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
         number = scopes.step_of(profile)[ids]
         for own in groups(number):
             if (at := int(number[own[0]])) >= 0:
-                rows.append(
-                    (
-                        at,
-                        {
-                            "step": steps[at].name,
-                            "device": device,
-                            **_parts(profile, ids[own], scope),
-                        },
-                    )
-                )
+                parts = _parts(profile, ids[own], scope, busy(profile, ids[own], scope).span)
+                rows.append((at, {"step": steps[at].name, "device": device, **parts}))
     schema = pa.schema({"step": pa.string(), "device": pa.string()} | _SCHEMA)
     return pa.Table.from_pylist([row for _, row in sorted(rows, key=lambda row: row[0])], schema)
 
@@ -73,7 +68,7 @@ def by_stream(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
     """`use` is a stream's busy time over its device's span."""
     rows = []
     for device, every in scopes.work_by_device(profile, scope).items():
-        span = busy(profile, every, scope).span or 1
+        span = scopes.span(profile, device, scope) or 1
         work = every[np.isin(column(profile, "kind")[every], STREAM_WORK)]
         for own in groups(column(profile, "track")[work]):
             ids = work[own]

@@ -60,12 +60,12 @@ def _file_name(file: str) -> str:
     return PurePosixPath(file.replace("\\", "/")).name
 
 
-def buffer_table(profile: Profile, plan: int = 0, step: int | None = None) -> pa.Table:
-    """The largest first; with a step, only those that are live then."""
+def buffer_table(profile: Profile, plan: int = 0, at: int | None = None) -> pa.Table:
+    """The largest first; `at` a step, only those that are live then."""
     found = _all(profile, plan)
-    if step is None:
+    if at is None:
         return found
-    return found.filter((pc.field("first") <= step) & (pc.field("last") >= step))
+    return found.filter((pc.field("first") <= at) & (pc.field("last") >= at))
 
 
 def buffer_lines(profile: Profile, plan: int = 0) -> pa.Table:

@@ -13,6 +13,7 @@ from profiler.analysis import (
     collectives,
     device_memory,
     gaps,
+    instructions,
     kernels,
     pipe_ratios,
     pipes,
@@ -22,7 +23,8 @@ from profiler.analysis import (
     two_runs,
 )
 from profiler.analysis.findings import finding_table
-from profiler.analysis.scope import Scope
+from profiler.analysis.scope import Scope, scope_of
+from profiler.devices.chips import DEFAULT_CHIP
 from profiler.errors import StreamscopeError
 from profiler.tables.profile import Profile
 
@@ -36,7 +38,7 @@ def _ratios(
     )
 
 
-def _plans(profile: Profile, chip: str = plans.DEFAULT_CHIP) -> pa.Table:
+def _plans(profile: Profile, chip: str = DEFAULT_CHIP) -> pa.Table:
     return pa.Table.from_pylist(plans.every_plan(profile, chip))
 
 
@@ -59,10 +61,10 @@ ANALYSES: dict[str, Callable[..., pa.Table]] = {
     "changes": two_runs.changes,
     "run-totals": two_runs.totals,
     "pipes": pipes.pipe_table,
-    "instructions": pipes.instruction_table,
-    "lines": pipes.line_table,
-    "stalls": pipes.stall_table,
-    "critical-path": pipes.critical_path,
+    "instructions": instructions.instruction_table,
+    "lines": instructions.line_table,
+    "stalls": instructions.stall_table,
+    "critical-path": instructions.critical_path,
     "imbalance": pipes.imbalance,
     "metrics": pipes.metric_table,
     "ratios": _ratios,
@@ -86,12 +88,14 @@ def analyse(profile: Profile, name: str, /, **options: Any) -> pa.Table:
     signature = inspect.signature(ANALYSES[name])
     given = {key: value for key, value in options.items() if value not in (None, "")}
     if "scope" in signature.parameters:
-        scope = {key: str(given.pop(key)) for key in Scope.__struct_fields__ if key in given}
-        given["scope"] = scope
+        given["scope"] = scope_of(**{key: given.pop(key, None) for key in Scope.__struct_fields__})
     try:
         bound = signature.bind(profile, **given)
         for key, value in given.items():
-            if (wanted := signature.parameters[key].annotation) is not Profile:
+            wanted = signature.parameters[key].annotation
+            if wanted is Profile and not isinstance(value, Profile):
+                raise TypeError(f"`{key}` must be a loaded profile")
+            if wanted not in (Profile, Scope):
                 typed = str(value) if wanted is str else value
                 bound.arguments[key] = msgspec.convert(typed, wanted, strict=False)
     except (TypeError, msgspec.ValidationError) as error:

@@ -11,13 +11,21 @@ from profiler.analysis import scope as scopes
 from profiler.analysis.scope import EVERYTHING, Scope
 from profiler.analysis.shapes import picked
 from profiler.tables.columns import Array
-from profiler.tables.profile import Profile, column, ends, names, on_tracks, placed, remembered
+from profiler.tables.profile import (
+    Profile,
+    column,
+    ends,
+    names,
+    on_tracks,
+    placed,
+    remembered_lately,
+)
 from profiler.tables.schemas import Kind
 
 _WIDTHS = {"double|long|64": 8, "half|short|16": 2, "byte|char|bool|8": 1, "float|int|32": 4}
 
 
-@remembered
+@remembered_lately
 def matched(profile: Profile, scope: Scope) -> list[dict[str, int]]:
     """Each collective's slice on each device, in time order."""
     found: dict[tuple[str, str, int], dict[str, int]] = defaultdict(dict)

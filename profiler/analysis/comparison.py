@@ -5,7 +5,6 @@ from typing import Any
 from profiler.analysis import pipe_ratios, pipes, two_runs
 from profiler.analysis import scope as scopes
 from profiler.analysis.pipe_names import TOTAL
-from profiler.analysis.scope import Scope
 from profiler.errors import StreamscopeError
 from profiler.tables.profile import Profile
 
@@ -24,13 +23,16 @@ def is_of_pipes(first: Profile, second: Profile) -> bool:
 
 
 def compare(
-    first: Profile, second: Profile, kernel: str | None = None, model: int | None = None,
-    device: str = "", step: str = "",
+    first: Profile, second: Profile, *, kernel: str | None = None, model: int | None = None,
+    device: str | int | None = None, step: str | int | None = None,
 ) -> dict[str, Any]:  # fmt: skip
     """What `streamscope compare --json` prints; `docs/commands.md` defines each key."""
     found: dict[str, Any] = {"evidence": [run.metadata.evidence for run in (first, second)]}
-    are_runs = is_of_runs(first, second)
-    if is_of_pipes(first, second) and (kernel or not are_runs):
+    are_runs, scope = is_of_runs(first, second), scopes.scope_of(device=device, step=step)
+    asks_for_pipes = kernel or model is not None
+    if is_of_pipes(first, second) and (asks_for_pipes or not are_runs):
+        if scope != scopes.EVERYTHING:
+            raise StreamscopeError("A device or step limits two runs, not a kernel's pipes.")
         pair = pipe_ratios.paired(first, second, kernel, model)
         rows = pipe_ratios.ratios(pair).drop_columns(["slice", "other_slice"]).to_pylist()
         return found | {
@@ -44,7 +46,8 @@ def compare(
             f"{first.metadata.name} and {second.metadata.name} cannot be compared. Give two runs "
             "with kernels, or a prediction and a measurement by pipe."
         )
-    scope = Scope(device, step)
+    if asks_for_pipes:
+        raise StreamscopeError("A kernel or model is chosen for a prediction, and neither has one.")
     for key, by in (("kernels", "name"), ("operators", "operator")):
         table = two_runs.changes(first, second, scope, by)  # type: ignore[arg-type]
         found[key] = [

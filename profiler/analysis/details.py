@@ -32,6 +32,7 @@ class Details:
     explicit_from: str | None = None  # the operator whose inputs those are
     implicit: dict[str, str] = field(default_factory=dict)
     resources: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
     neighbours: list[Neighbour] = field(default_factory=list)
 
 
@@ -62,6 +63,7 @@ def of_slice(profile: Profile, id: int) -> Details:
         # ROCm states the geometry on the launch, and compiled Triton its warps on the operator.
         implicit=launch_arguments.implicit(of_operator | of_launch | raw if is_kernel else raw),
         resources=launch_arguments.resources(raw),
+        options=launch_arguments.options(raw),
         neighbours=neighbours(profile, id),
     )
 

@@ -10,7 +10,8 @@ from profiler.analysis.links import Neighbour
 from profiler.analysis.selection import between
 from profiler.analysis.statistics import by_name
 from profiler.tables.columns import NONE
-from profiler.tables.profile import Profile, column, tracks
+from profiler.tables.profile import Profile, column, linked_from, timed, tracks
+from profiler.tables.schemas import LAUNCH
 from profiler.wording import duration, short_name
 
 
@@ -58,6 +59,10 @@ def of_gap(profile: Profile, gap: Gap) -> Details:
 def _why(profile: Profile, gap: Gap) -> str:
     if gap.cause == gaps.USUAL:
         return "The next work was ready; this is the usual gap between two pieces of work."
+    launch = int(linked_from(profile, LAUNCH)[gap.next])
+    if gap.cause == gaps.UNKNOWN and NONE < launch < timed(profile):
+        early = duration(gap.start - int(column(profile, "start_ns")[launch]))
+        return f"The work was launched {early} before this gap. The trace cannot tell what held it."
     if gap.cause == gaps.UNKNOWN:
         return "The trace cannot tell: it shows no late launch, blocking call or wait."
     if gap.culprit == NONE:

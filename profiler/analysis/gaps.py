@@ -30,6 +30,7 @@ from profiler.tables.schemas import LAUNCH, STREAM_WORK, WAITED, Kind
 CAUSES = ("late launch", "synchronisation", "another stream", "usual gap", "unknown")
 LATE, SYNCHRONISATION, OTHER_STREAM, USUAL, UNKNOWN = range(5)
 USUAL_NS = 10_000  # the longest gap that queued work is expected to leave
+LONGEST_USUAL_NS = 200_000
 LATENCY_NS = 5_000  # the least time from a call's start to its work's
 _BLOCKING = re.compile(
     r"synchroni[sz]e|mem(cpy|set)(?!.*async)|(cuda|hip|tops|mc|aclrt)free$", re.I
@@ -117,11 +118,18 @@ def _of_stream(profile: Profile, ids: Array, device: Array) -> Gaps:
     is_held &= was_queued & ((length > USUAL_NS) | (stated != NONE))
     is_held &= is_linked | (stated != NONE) | ~follows_other  # an unlinked start may be chance
 
-    tests = [is_held, was_blocked, is_late, length <= USUAL_NS]
+    is_queued = is_linked & ~is_late & ~is_held
+    is_usual = (length <= USUAL_NS) | (is_queued & (length <= _usual(length[is_queued])))
+    tests = [is_held, was_blocked, is_late, is_usual]
     cause = np.select(tests, [OTHER_STREAM, SYNCHRONISATION, LATE, USUAL], UNKNOWN)
     holder = np.where(stated != NONE, stated, np.where(follows_other, other, NONE))
     culprit = np.select(tests[:3], [holder, call, launch], NONE)
     return Gaps(ids, since, until, cause, culprit, np.zeros(len(ids), np.int64))
+
+
+def _usual(queued: Array) -> float:
+    """Some devices, and some levels of profiling, leave longer gaps between all queued work."""
+    return min(2 * float(np.median(queued)), LONGEST_USUAL_NS) if len(queued) >= 8 else 0
 
 
 def _waiting(profile: Profile, track: int, starts: Array, stops: Array) -> Array:
@@ -141,14 +149,14 @@ def _with_device_idle(profile: Profile, found: Gaps, device: Array) -> Gaps:
 
 
 def in_scope(profile: Profile, scope: Scope) -> Gaps:
-    """Those before the scope's work, trimmed to its span."""
+    """Those before the step's work, trimmed to the span."""
     found, parts = gaps(profile), [Gaps(*[np.arange(0)] * len(Gaps._fields))]
-    for ids in scopes.work_by_device(profile, scope).values():
-        own = found.where(np.isin(found.next, ids))
-        if len(begins := busy(profile, ids, scope).starts):
-            start = np.maximum(own.start, begins[0])
-            idle = np.minimum(own.device_idle, own.end - start)
-            parts.append(own._replace(start=start, device_idle=idle).where(own.end > start))
+    for device in scopes.work_by_device(profile, scope):
+        ids = scopes.within(profile, scopes.devices(profile)[device], Scope(step=scope.step))
+        own, bounds = found.where(np.isin(found.next, ids)), scopes.bounds(profile, device, scope)
+        start, end = own.start.clip(*bounds), own.end.clip(*bounds)
+        idle = end - (own.end - own.device_idle).clip(start, end)
+        parts.append(own._replace(start=start, end=end, device_idle=idle).where(end > start))
     return Gaps(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from profiler.analysis import scope as scopes
 from profiler.analysis.scope import EVERYTHING, Scope
 from profiler.analysis.shapes import kernel_inputs, picked
-from profiler.tables.columns import Array, follow, nullable, numbers, runs
-from profiler.tables.profile import Profile, column, linked_from, names, remembered, tracks
+from profiler.tables.columns import Array, follow, nullable, numbers, runs, whole
+from profiler.tables.profile import Profile, column, linked_from, names, remembered_lately, tracks
 from profiler.tables.schemas import OPERATOR, Kind
 
-By = Literal["name", "shape", "operator", "stream"]
+By = Literal["name", "shape", "operator", "stream", "type"]
 # Ascend's ratios, each with its spelling in the files that have no sides.
 RATIOS = {
     "cube_use": ("aic_mac_ratio", "mac_ratio"),
@@ -36,13 +36,17 @@ def _keys(profile: Profile, ids: Array, by: By) -> dict[str, tuple[Array, pa.Arr
         return {
             "name": (operator + 1, pa.concat_arrays([pa.array(["(no operator)"]), names(profile)]))
         }
+    if by == "type":  # Ascend's tables name each kernel's operator type
+        own = names(profile).take(column(profile, "name")[ids])
+        types = whole(pc.coalesce(stated(profile, ids, ("Type",)), own)).dictionary_encode()
+        return {"name": (numbers(types), types.dictionary)}
     if by == "stream":
         lanes = [f"{track.name} · {track.group}" for track in tracks(profile)]
         return name | {"stream": (column(profile, "track")[ids], pa.array(lanes, pa.string()))}
     return name
 
 
-@remembered
+@remembered_lately
 def grouped(profile: Profile, scope: Scope, by: By) -> tuple[Array, Array]:
     """The kernels by group and then by duration, and where each group begins."""
     ids = scopes.work(profile, scope, Kind.KERNEL)
@@ -97,8 +101,10 @@ def core_types(profile: Profile, ids: Array) -> pa.Array:
 
 
 def _ascend_columns(profile: Profile, ids: Array, edges: Array) -> dict[str, object]:
-    """The core type of the slowest call, and each pipe's ratio weighted by time."""
-    found: dict[str, object] = {"core": core_types(profile, ids[edges[1:] - 1])}
+    """The core types, and each pipe's ratio weighted by time."""
+    cores = core_types(profile, ids)
+    own = (sorted(filter(None, cores[a:b].unique().to_pylist())) for a, b in pairwise(edges))
+    found: dict[str, object] = {"core": [", ".join(each) for each in own]}
     length = column(profile, "duration_ns")[ids]
     for name in RATIOS:
         if (used := np.add.reduceat(ratio(profile, ids, name) * length, edges[:-1])).any():

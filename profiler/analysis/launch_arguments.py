@@ -83,6 +83,10 @@ def _size(count: object) -> str:
     )
 
 
+def _count(number: object) -> str:
+    return f"{number:,}" if isinstance(number, int) else as_text(number)
+
+
 def _percent(share: object) -> str:
     return f"{as_text(share)} %"
 
@@ -100,6 +104,11 @@ _IMPLICIT = {
 _RESOURCES = {
     "Registers per thread": (("registers per thread", "registers_per_thread", "regs"), as_text),
     "Blocks at once": (("blocks at once",), as_text),
+    "Bytes loaded": (("bytes loaded",), _size),
+    "Bytes stored": (("bytes stored",), _size),
+    "Multiply-adds": (("multiply-adds",), _count),
+    "Vector operations": (("vector operations",), _count),
+    "Programs recorded": (("programs recorded",), _count),
     "Cooperative": (("cooperative",), as_text),
     "Engine": (("engine",), as_text),
     "Graph node": (("graph node",), as_text),
@@ -126,6 +135,17 @@ def implicit(arguments: Arguments) -> dict[str, str]:
 
 def resources(arguments: Arguments) -> dict[str, str]:
     return _described(_unpacked(arguments), _RESOURCES)
+
+
+def options(arguments: Arguments) -> dict[str, str]:
+    """A Triton launch's options and variables, and whether each is modelled."""
+    listed = arguments.get("options")
+    own = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return {
+        str(e["name"]): f"{e['value']} ({e['use']})"
+        for e in own
+        if {*e} == {"name", "value", "use"}
+    }
 
 
 def _described(arguments: Arguments, spellings: dict[str, Any]) -> dict[str, str]:

@@ -24,6 +24,7 @@ _ADVICE = {
     "PIPE-FIX": "Accumulate over all of K in L0C, and write each tile once, aligned.",
     "PIPE-S": "Take address arithmetic and branches out of the inner loop.",
 }
+MOST_CORES = 1024  # that get columns of their own; a spreadsheet takes only so many
 CLOSE = 0.1  # a ratio within this of 1 leaves nothing to win
 _SCHEMA = pa.schema(
     {
@@ -98,13 +99,15 @@ def _matched(pair: Pair) -> dict[Key, tuple[list[Row], dict[str, float]]]:
         # Where either file does not tell a pipe's sides apart, they are taken together.
         if side and (pipe == TOTAL or (None, pipe) in predicted or (None, pipe) in measured):
             key = (None, pipe)
-        own = [
-            [c for k, c in of.items() if k == key or (not key[0] and k[1] == pipe)]
-            for of in (predicted, measured)
-        ]
-        rows, times = (_together(parts, pipe) for parts in own)
+        rows, times = (_together(_sides(each, key), pipe) for each in (predicted, measured))
         found[key] = (list(rows.values()), {core: row["time_ns"] for core, row in times.items()})
     return found
+
+
+def _sides(found: dict[Key, dict[str, Row]], wanted: Key) -> list[dict[str, Row]]:
+    """The cores of the wanted side of a pipe; with no side wanted, of each of its sides."""
+    side, pipe = wanted
+    return [cores for key, cores in found.items() if key[1] == pipe and side in (None, key[0])]
 
 
 def _together(sides: list[dict[str, Row]], pipe: str) -> dict[str, Row]:
@@ -176,7 +179,8 @@ def verdict(rows: list[Row], evidence: str) -> str:
 
 def labelled(table: pa.Table, evidence: str) -> pa.Table:
     """A simulated run is never called measured."""
-    return table.rename_columns({"measured_ns": f"{evidence}_ns".replace("predicted", "second")})
+    side = "second" if evidence == "predicted" else evidence  # of two predictions
+    return table.rename_columns({"measured_ns": f"{side}_ns"})
 
 
 def with_each_core(pair: Pair) -> pa.Table:
@@ -188,10 +192,12 @@ def with_each_core(pair: Pair) -> pa.Table:
         for row in found.to_pylist()
     ]
     in_file = [row["core"] for row in pipes.totals(pair.measurement, pair.kernel)]
-    for at, core in enumerate(dict.fromkeys([*in_file, *(c for times, _ in rows for c in times)])):
+    cores = list(dict.fromkeys([*in_file, *(core for times, _ in rows for core in times)]))
+    columns = dict(zip(found.column_names, found.columns, strict=True))
+    for at, core in enumerate(cores[:MOST_CORES]):
         cells = [(times.get(core), base) for times, base in rows]
         durations = [time and round(time / 1000, 6) for time, _ in cells]
         shares = [round(time / base, 4) if time and base else None for time, base in cells]
-        found = found.append_column(f"ProfDuration(us)_{at}", pa.array(durations, pa.float64()))
-        found = found.append_column(f"ProfRatio_{at}", pa.array(shares, pa.float64()))
-    return found
+        columns[f"ProfDuration(us)_{at}"] = pa.array(durations, pa.float64())
+        columns[f"ProfRatio_{at}"] = pa.array(shares, pa.float64())
+    return pa.table(columns)

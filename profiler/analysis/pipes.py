@@ -1,4 +1,4 @@
-"""Where a kernel's time goes, by pipe and by instruction."""
+"""Where a kernel's time goes, by pipe and by core."""
 
 from collections import defaultdict
 from statistics import median
@@ -12,12 +12,11 @@ from profiler.analysis.intervals import union
 from profiler.analysis.pipe_names import TOTAL, WORK, mskpp_name, side_of
 from profiler.errors import StreamscopeError
 from profiler.tables import arguments
-from profiler.tables.columns import NONE, Array, groups, integers, numbers
+from profiler.tables.columns import NONE, Array, groups, integers
 from profiler.tables.profile import (
     Profile,
     column,
     exact_times,
-    linked_from,
     names,
     of_kind,
     on_tracks,
@@ -25,7 +24,7 @@ from profiler.tables.profile import (
     remembered,
     tracks,
 )
-from profiler.tables.schemas import SCHEMAS, WAITED, Kind
+from profiler.tables.schemas import Kind
 from profiler.wording import duration, natural_key
 
 Row = dict[str, Any]
@@ -43,7 +42,7 @@ def has_pipes(profile: Profile) -> bool:
 
 
 @remembered
-def _stated(profile: Profile) -> tuple[Array, Array]:
+def stated(profile: Profile) -> tuple[Array, Array]:
     """Each instruction's operations, and its place among the distinct arguments."""
     rows, at = np.unique(column(profile, "arguments")[instructions(profile)], return_inverse=True)
     return integers(arguments.pick(profile.arguments, rows, "Ops")[0])[at], at
@@ -53,7 +52,7 @@ def _sum(values: Array) -> int | None:
     return int(values[values != NONE].sum()) if np.any(values != NONE) else None
 
 
-def _amounts(profile: Profile, chosen: Array) -> Row:
+def amounts_of(profile: Profile, chosen: Array) -> Row:
     """Of some instructions, given by their places among all."""
     ids = instructions(profile)[chosen]
     starts, ends = (times[ids] for times in exact_times(profile))
@@ -61,7 +60,7 @@ def _amounts(profile: Profile, chosen: Array) -> Row:
     return {
         "time_ns": round(float((busy.ends - busy.starts).sum()), 6),
         "bytes": _sum(column(profile, "bytes")[ids]),
-        "operations": _sum(_stated(profile)[0][chosen]),
+        "operations": _sum(stated(profile)[0][chosen]),
         "slice": int(ids[np.argmax(ends - starts)]),
     }
 
@@ -77,7 +76,7 @@ def _from_timeline(profile: Profile) -> list[Row]:
         pipe, core = mskpp_name(track.pipe or track.name), track.core or ""
         parts[core, side_of(pipe, texts[column(profile, "name")[first]], core), pipe].append(chosen)
     rows = [
-        {"core": core, "side": side, "pipe": pipe} | _amounts(profile, np.concatenate(own))
+        {"core": core, "side": side, "pipe": pipe} | amounts_of(profile, np.concatenate(own))
         for (core, side, pipe), own in parts.items()
     ]
     if not rows:
@@ -88,10 +87,23 @@ def _from_timeline(profile: Profile) -> list[Row]:
     return [{"core": "", "side": None, "pipe": TOTAL, "time_ns": whole}, *rows]
 
 
+@remembered
 def kernels(profile: Profile) -> list[str]:
     """Those that have pipe totals, the one with most time first."""
     sums = profile.pipe_totals.group_by("kernel").aggregate([("time_ns", "sum")])
     return list(sums.sort_by([("time_ns_sum", "descending")])["kernel"].to_pylist())
+
+
+def _named(profile: Profile, kernel: str | None) -> str:
+    """A part of a name will do. Without one, it is the kernel with most time."""
+    known = kernels(profile)
+    if kernel is None or kernel in known:
+        return next(iter(known), "") if kernel is None else kernel
+    fitting = [name for name in known if kernel.lower() in name.lower()]
+    if len(fitting) != 1:
+        listed = ", ".join((fitting or known)[:12])
+        raise StreamscopeError(f"{len(fitting)} kernels match {kernel!r}. Choose from {listed}.")
+    return fitting[0]
 
 
 def totals(profile: Profile, kernel: str | None = None) -> list[Row]:
@@ -99,15 +111,7 @@ def totals(profile: Profile, kernel: str | None = None) -> list[Row]:
     known = kernels(profile)
     if not known or (kernel is None and len(instructions(profile))):
         return list(_from_timeline(profile))
-    if kernel is not None and kernel not in known:
-        fitting = [name for name in known if kernel.lower() in name.lower()]
-        if len(fitting) != 1:
-            listed = ", ".join((fitting or known)[:12])
-            raise StreamscopeError(
-                f"{len(fitting)} kernels match {kernel!r}. Choose from {listed}."
-            )
-        kernel = fitting[0]
-    own = profile.pipe_totals.filter(pc.field("kernel") == (known[0] if kernel is None else kernel))
+    own = profile.pipe_totals.filter(pc.field("kernel") == _named(profile, kernel))
     return list(own.filter(pc.field("pipe").is_valid()).to_pylist())
 
 
@@ -120,7 +124,7 @@ _PIPES = pa.schema(
 )  # fmt: skip
 
 
-def _cycles(profile: Profile, ns: float) -> int | None:
+def in_cycles(profile: Profile, ns: float) -> int | None:
     clock = profile.metadata.clock_mhz
     return round(ns * clock / 1000) if clock else None
 
@@ -135,7 +139,7 @@ def pipe_table(profile: Profile, kernel: str | None = None) -> pa.Table:
         if row["pipe"] != TOTAL:
             of = whole.get((row["core"], row["side"]), longest)
             use = row["time_ns"] / of if of else None
-            found.append(row | {"use": use, "cycles": _cycles(profile, row["time_ns"])})
+            found.append(row | {"use": use, "cycles": in_cycles(profile, row["time_ns"])})
     found.sort(key=lambda row: (natural_key(row["core"]), row["side"] or "", -row["time_ns"]))
     return pa.Table.from_pylist(found, _PIPES)
 
@@ -167,98 +171,6 @@ def limiting_pipe(profile: Profile, kernel: str | None = None) -> str:
     return f"{busy} limits this kernel: it is {figures}."
 
 
-def _ranked(profile: Profile, rows: list[Row], key: str) -> pa.Table:
-    whole = sum(row["time_ns"] for row in rows) or 1
-    for row in rows:
-        row |= {"share": row["time_ns"] / whole, "cycles": _cycles(profile, row["time_ns"])}
-    texts = dict.fromkeys(key.split(), pa.string())
-    figures = {
-        "calls": pa.int64(),
-        "time_ns": pa.float64(),
-        "cycles": pa.int64(),
-        "share": pa.float64(),
-    }
-    amounts = dict.fromkeys(("bytes", "operations", "slice"), pa.int64())
-    found = pa.Table.from_pylist(rows, pa.schema(texts | figures | amounts))
-    return found.sort_by([("time_ns", "descending")])
-
-
-def _summed(profile: Profile, chosen: Array) -> Row:
-    ids = instructions(profile)[chosen]
-    starts, ends = exact_times(profile)
-    time = round(float((ends[ids] - starts[ids]).sum()), 6)
-    return _amounts(profile, chosen) | {"calls": len(ids), "time_ns": time}
-
-
-def instruction_table(profile: Profile) -> pa.Table:
-    """Summed over all cores, so the shares are of all pipes' time together."""
-    ids = instructions(profile)
-    rows = profile.pipe_totals.filter(pc.field("instruction").is_valid()).to_pylist()
-    pipes = [mskpp_name(track.pipe or "") for track in tracks(profile)]
-    pipe_codes = np.unique(pipes, return_inverse=True)[1][column(profile, "track")[ids]]
-    for chosen in groups(column(profile, "name")[ids], pipe_codes):
-        name = names(profile)[column(profile, "name")[ids[chosen[0]]]].as_py()
-        pipe = pipes[column(profile, "track")[ids[chosen[0]]]]
-        rows.append({"instruction": name, "pipe": pipe} | _summed(profile, chosen))
-    return _ranked(profile, rows, "instruction pipe")
-
-
-def line_table(profile: Profile) -> pa.Table:
-    """Time by source line, where the instructions have one."""
-    rows = np.unique(column(profile, "arguments")[instructions(profile)])
-    found = arguments.decoded(profile.arguments, rows)
-    # The simulator gives a stack as `code`; our models give `source` and the line's text.
-    lines = [
-        (str(each["source"]), str(each.get("code", ""))) if "source" in each
-        else (str(each.get("code") or "").partition("\n")[0], "")
-        for each in found
-    ]  # fmt: skip
-    distinct = {line: at for at, line in enumerate(dict.fromkeys(lines))}
-    codes = np.array([distinct[line] for line in lines], int)[_stated(profile)[1]]
-    listed = list(distinct)
-    summed = [
-        dict(zip(("source", "code"), line, strict=True)) | _summed(profile, chosen)
-        for chosen in groups(codes)
-        if (line := listed[codes[chosen[0]]])[0]
-    ]
-    return _ranked(profile, summed, "source code")
-
-
-def stall_table(profile: Profile) -> pa.Table:
-    """In our predictions, how long each pipe stood still, and for which instruction."""
-    waits = of_kind(profile, Kind.WAIT)
-    cause = np.maximum(*(linked_from(profile, kind)[waits] for kind in (WAITED, "flag")))
-    waits, cause = waits[cause != NONE], cause[cause != NONE]
-    track, name = column(profile, "track"), column(profile, "name")
-    starts, ends = exact_times(profile)
-    rows = []
-    for chosen in groups(track[waits], track[cause], name[cause]):
-        own, first = waits[chosen], cause[chosen[0]]
-        lanes = [tracks(profile)[track[id]] for id in (own[0], first)]
-        waiting, awaited = (f"{lane.core or ''} {lane.pipe}".strip() for lane in lanes)
-        rows.append(
-            {
-                "pipe": waiting,
-                "waits_for": f"{names(profile)[name[first]].as_py()} on {awaited}",
-                "calls": len(own),
-                "time_ns": round(float((ends[own] - starts[own]).sum()), 6),
-                "slice": int(own[np.argmax(ends[own] - starts[own])]),
-            }
-        )
-    return _ranked(profile, rows, "pipe waits_for").drop_columns(["bytes", "operations"])
-
-
-def critical_path(profile: Profile) -> pa.Table:
-    """The chain of instructions that sets a prediction's time, summed by name."""
-    ids = instructions(profile)
-    on_path = np.flatnonzero(numbers(profile.slices["critical"])[ids])
-    rows = []
-    for chosen in groups(column(profile, "name")[ids[on_path]]):
-        name = names(profile)[column(profile, "name")[ids[on_path[chosen[0]]]]].as_py()
-        rows.append({"instruction": name} | _summed(profile, on_path[chosen]))
-    return _ranked(profile, rows, "instruction")
-
-
 def imbalance(profile: Profile, kernel: str | None = None) -> pa.Table:
     """For each side, how much longer its slowest core takes than its median one."""
     by_side = defaultdict(list)
@@ -282,7 +194,7 @@ def imbalance(profile: Profile, kernel: str | None = None) -> pa.Table:
 
 def metric_table(profile: Profile, kernel: str | None = None) -> pa.Table:
     """The bandwidth and cache figures of `msprof op`, over the cores."""
-    chosen = kernel or next(iter(kernels(profile)), "")
+    chosen = _named(profile, kernel) if len(profile.metrics) else ""
     values = defaultdict(list)
     for row in profile.metrics.filter(pc.field("kernel") == chosen).to_pylist():
         values[row["file"], row["name"]].append(row["value"])
@@ -291,4 +203,4 @@ def metric_table(profile: Profile, kernel: str | None = None) -> pa.Table:
         for (file, name), own in values.items()
         if any(own)
     ]
-    return pa.Table.from_pylist(rows) if rows else SCHEMAS["metrics"].empty_table()
+    return pa.Table.from_pylist(rows)

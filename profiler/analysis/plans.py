@@ -7,22 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from profiler.analysis.intervals import union
+from profiler.devices.chips import CHIPS, DEFAULT_CHIP
 from profiler.errors import StreamscopeError
 from profiler.tables.columns import Array, numbers, whole
 from profiler.tables.profile import Profile, remembered
 from profiler.tables.schemas import SCOPES
 from profiler.wording import size
-
-_KIB = {
-    "910B": (192, 512, 64, 64, 128),
-    "310B": (256, 1024, 64, 64, 128),
-    "950": (248, 512, 64, 64, 256),
-}
-CHIPS = {
-    chip: dict(zip(SCOPES.values(), (1024 * each for each in sizes), strict=True))
-    for chip, sizes in _KIB.items()
-}
-DEFAULT_CHIP = "910B"
 
 
 class Slots(NamedTuple):

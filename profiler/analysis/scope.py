@@ -5,9 +5,10 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
+import pyarrow.compute as pc
 
 from profiler.errors import StreamscopeError
-from profiler.tables.columns import NONE, Array, follow, groups
+from profiler.tables.columns import NONE, Array, follow, groups, numbers
 from profiler.tables.profile import (
     Profile,
     column,
@@ -41,6 +42,16 @@ class Scope(msgspec.Struct, frozen=True):
 
 
 EVERYTHING = Scope()
+ANY_STEP = "*"
+
+
+def scope_of(**given: object) -> Scope:
+    """From options as people type them; None leaves one out."""
+    own = {name: str(value) for name, value in given.items() if value not in (None, "")}
+    try:
+        return msgspec.convert(own, Scope, strict=False)
+    except msgspec.ValidationError as error:
+        raise StreamscopeError(f"This is no device, step or range: {error}.") from error
 
 
 def device_label(profile: Profile, track: Track, device: int | None = None) -> str:
@@ -72,7 +83,8 @@ class Step(NamedTuple):
 @remembered
 def steps(profile: Profile) -> list[Step]:
     """`ProfilerStep#N`, or else the user's own numbered ranges, such as `step 0`."""
-    ids = placed(profile, of_kind(profile, Kind.RANGE))
+    is_step = numbers(pc.starts_with(names(profile), "ProfilerStep#"))[column(profile, "name")]
+    ids = placed(profile, np.flatnonzero(is_step | (column(profile, "kind") == Kind.RANGE)))
     ids = ids[on_tracks(profile, lambda track: track.role == "thread")[ids]]
     families: dict[str, list[Step]] = {}
     for own in groups(column(profile, "name")[ids]):
@@ -115,6 +127,12 @@ def step_of(profile: Profile) -> Array:
         at = np.searchsorted(column(profile, "start_ns")[ranges[own]], moment[chosen], "right") - 1
         inside = (at >= 0) & (moment[chosen] < ends(profile)[ranges[own]][at])
         found[chosen] = follow(number[own], np.where(inside, at, NONE))
+    # A stream runs in order, so work whose launch is missing goes with the work before it.
+    for ids in devices(profile).values():
+        for on_stream in groups(column(profile, "track")[ids]):
+            own = ids[on_stream][np.argsort(column(profile, "start_ns")[ids[on_stream]])]
+            before = np.maximum.accumulate(np.where(origin[own] != own, np.arange(len(own)), NONE))
+            found[own[before != NONE]] = found[own[before[before != NONE]]]
     return found
 
 
@@ -129,7 +147,9 @@ def find_step(profile: Profile, step: str) -> int:
 
 def within(profile: Profile, ids: Array, scope: Scope) -> Array:
     """Those of `ids` that are in the scope's step and overlap its range."""
-    if scope.step:
+    if scope.step == ANY_STEP:
+        ids = ids[step_of(profile)[ids] != NONE]
+    elif scope.step:
         ids = ids[step_of(profile)[ids] == find_step(profile, scope.step)]
     if scope.start is not None:
         ids = ids[ends(profile)[ids] > scope.start]
@@ -148,7 +168,19 @@ def work_by_device(profile: Profile, scope: Scope) -> dict[str, Array]:
             f"{profile.metadata.name} has no device {asked!r}. It has: {listed}."
         )
     found = {label: within(profile, devices(profile)[label], scope) for label in chosen}
-    return {label: ids for label, ids in found.items() if len(ids)}
+    return {label: ids for label, ids in found.items() if len(ids) or span(profile, label, scope)}
+
+
+def bounds(profile: Profile, device: str, scope: Scope) -> tuple[int, int]:
+    """From a device's first work in the step to its last, cut to the range, which may be idle."""
+    ids = placed(profile, within(profile, devices(profile)[device], Scope(step=scope.step)))
+    starts, stops = times(profile, ids, scope)
+    return (int(starts.min()), int(stops.max())) if len(ids) else (0, 0)
+
+
+def span(profile: Profile, device: str, scope: Scope) -> int:
+    start, end = bounds(profile, device, scope)
+    return end - start
 
 
 def work(profile: Profile, scope: Scope, *kinds: Kind) -> Array:

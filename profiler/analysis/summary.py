@@ -5,15 +5,33 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from profiler.analysis.breakdown import breakdown
+from profiler.analysis.findings import finding_table
 from profiler.analysis.intervals import busy
-from profiler.analysis.plans import DEFAULT_CHIP, every_plan
+from profiler.analysis.plans import every_plan
+from profiler.analysis.scope import scope_of
+from profiler.devices.chips import DEFAULT_CHIP
 from profiler.tables.columns import NONE, Array
 from profiler.tables.profile import Profile, column, notices, of_kind
 from profiler.tables.schemas import DEVICE_WORK, DIRECTIONS, STREAM_WORK, Kind
 
 
-def summary(profile: Profile, chip: str = DEFAULT_CHIP) -> dict[str, Any]:
+def summary(
+    profile: Profile,
+    *,
+    chip: str = DEFAULT_CHIP,
+    device: str | int | None = None,
+    step: str | int | None = None,
+) -> dict[str, Any]:
     """What `streamscope summary --json` prints; `docs/commands.md` defines each key."""
+    scope = scope_of(device=device, step=step)
+    return headline(profile, chip) | {
+        "breakdown": breakdown(profile, scope).to_pylist(),
+        "findings": finding_table(profile, scope).to_pylist(),
+    }
+
+
+def headline(profile: Profile, chip: str = DEFAULT_CHIP) -> dict[str, Any]:
     kernels = of_kind(profile, Kind.KERNEL)
     device = busy(profile, of_kind(profile, *DEVICE_WORK))
     return {

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from profiler.formats.autotune import read_tunings
 from profiler.formats.chrome.reader import read_trace
 from profiler.formats.memory_plans import read_plans
 from profiler.formats.sheets import kernel_details, pipe_totals
@@ -21,7 +22,7 @@ COMPANIONS = ("op_basic_info", "core_metrics")  # they say nothing without a Pip
 
 @dataclass
 class Capture:
-    """Each file under its kind: `trace`, `plan`, or a kind of CSV file."""
+    """Each file under its kind: `trace`, `plan`, `tuning`, or a kind of CSV file."""
 
     files: dict[str, list[Path]] = field(default_factory=dict)
 
@@ -62,6 +63,8 @@ def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> 
         )
     if "plan" in files:
         parts.append(read_plans(files["plan"]))
+    if "tuning" in files:
+        parts.append(read_tunings(files["tuning"]))
     told = [notice for each in read for notice in each.troubles.notices()]
     return with_notices(_as_one(parts), told)
 

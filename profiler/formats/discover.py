@@ -94,6 +94,8 @@ def _in_folder(folder: Path, troubles: Troubles) -> list[Capture]:
 def _grouped(found: dict[str, list[Path]], troubles: Troubles) -> list[Capture]:
     traces = without_repeats(found.pop("trace", []), troubles)
     captures = [Capture({"trace": trace}) for trace in traces]
+    if tunings := found.pop("tuning", None):  # a cache has a folder for each kernel
+        captures.append(Capture({"tuning": tunings}))
     torch_npu = {
         trace[0].parent.parent for trace in traces if trace[0].name.startswith("trace_view")
     }
@@ -105,7 +107,7 @@ def _grouped(found: dict[str, list[Path]], troubles: Troubles) -> list[Capture]:
             ):
                 folders[file.parent].setdefault(kind, []).append(file)
     for folder, own in folders.items():
-        beside = [each for each in captures if each.paths[0].parent == folder]
+        beside = [c for c in captures if "trace" in c.files and c.paths[0].parent == folder]
         measured = own.pop("pipe_utilization", [])
         companions = {kind: own.pop(kind) for kind in COMPANIONS if kind in own}
         rest = _latest_kernel_table(own)

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from profiler.formats.autotune import is_tuning
 from profiler.formats.chrome.scan import LIST_START, PHASE
 from profiler.formats.memory_plans import is_plan
 from profiler.formats.sheets import kinds
@@ -36,12 +37,14 @@ _NOT_TEXT = {
 
 
 def kind_of(file: Path) -> str | None:
-    """`trace`, `plan`, a kind of CSV file, or None."""
+    """`trace`, `plan`, `tuning`, a kind of CSV file, or None."""
     head = _head(file)
     if _is_trace(head):
         return "trace"
     if is_plan(head):
         return "plan"
+    if is_tuning(head):
+        return "tuning"
     return None if head.startswith(("{", "[")) else kinds.kind_of(file)
 
 

@@ -17,7 +17,7 @@ class ModelError(StreamscopeError):
 class Value:
     """Data in some memory. A slice of it has it as `parent`."""
 
-    __slots__ = ("home", "line", "memory", "parent", "room", "slots", "tag", "valid")
+    __slots__ = ("held", "home", "line", "memory", "parent", "room", "slots", "tag", "valid")
 
     def __init__(self, memory: str, valid: bool, line: Line | None = None) -> None:
         self.memory, self.valid, self.line = memory, valid, line
@@ -25,6 +25,7 @@ class Value:
         self.parent: Value | None = None
         self.home: Value | None = None  # the value whose buffer this one lies in
         self.room: tuple[int, tuple[int, ...], str] = (0, (), "")  # most bytes; shape; type
+        self.held: tuple[int, ...] = ()  # steps at which it must be live, though unused
         self.slots = 1  # 2 or more with multi-buffering
 
 
@@ -81,5 +82,7 @@ def global_bytes(instruction: Instruction) -> int:
     """What it moves to or from device memory."""
     if not instruction.bytes or not instruction.writes:
         return 0
+    if instruction.name in ("load", "MOV-GM_TO_UB", "MOV-GM_TO_L1"):  # Triton's name no source
+        return instruction.bytes
     ends = (instruction.writes, *instruction.reads)
     return instruction.bytes if any(end.memory == "GM" for end in ends) else 0

@@ -4,27 +4,35 @@ A buffer lives from the first step of the program that touches it to the last. I
 lowest address that is free for that long.
 """
 
-from bisect import insort
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from profiler.kernels.instructions import Instruction, Model, Value
 from profiler.wording import size as in_words
 
 ALIGNMENT = 32
+_ENDLESS = 2**62
 
 
 @dataclass(slots=True, eq=False)
 class Planned:
     value: Value
     maker: Instruction  # the first to touch it
-    bytes: int
+    room: tuple[int, tuple[int, ...], str]  # bytes, shape and type
     first: int
     last: int
     offsets: list[int] = field(default_factory=list)
     writers: list[Instruction] = field(default_factory=list)
     readers: list[Instruction] = field(default_factory=list)
+
+    @property
+    def bytes(self) -> int:
+        return self.room[0]
 
 
 class Plan(NamedTuple):
@@ -41,21 +49,24 @@ class Plan(NamedTuple):
 
 def plan(model: Model) -> list[Plan]:
     """One plan for each memory of each core."""
-    found: dict[Value, Planned] = {}
+    found: dict[tuple[str, Value], Planned] = {}
     for instruction in model.instructions:
         step = instruction.step
         for at, used in enumerate((instruction.writes, *instruction.reads)):
             if used is None or used.memory not in model.capacities:
                 continue
             value = used.home or used
-            if (buffer := found.get(value)) is None:
-                buffer = found[value] = Planned(value, instruction, value.room[0], step, step)
+            if (buffer := found.get((instruction.core, value))) is None:
+                life = min((step, *value.held)), max((step, *value.held))
+                buffer = Planned(value, instruction, value.room, *life)
+                found[instruction.core, value] = buffer
             buffer.first, buffer.last = min(buffer.first, step), max(buffer.last, step)
             (buffer.readers if at else buffer.writers).append(instruction)
     grouped: dict[tuple[str, str], list[Planned]] = defaultdict(list)
-    for value, buffer in found.items():
-        if value.slots:
-            grouped[buffer.maker.core, value.memory].append(buffer)
+    written = {buffer.value for buffer in found.values() if buffer.writers}
+    for (core, value), buffer in found.items():
+        if buffer.writers or value not in written:  # else this core only waits for another's
+            grouped[core, value.memory].append(buffer)
     return [
         Plan(core, memory, model.capacities[memory], buffers, place(buffers))
         for (core, memory), buffers in grouped.items()
@@ -64,33 +75,58 @@ def plan(model: Model) -> list[Plan]:
 
 def place(buffers: list[Planned]) -> int:
     """Sets each buffer's offsets, and returns the highest address in use."""
-    live: list[tuple[int, int, int]] = []  # start, end and last step, by address
+    holes = [(0, _ENDLESS)]  # start and end, by address
+    live: list[tuple[int, int, int]] = []  # last step, start and end; a heap
     high_water = 0
     for buffer in sorted(buffers, key=lambda buffer: buffer.first):
-        live = [slot for slot in live if slot[2] >= buffer.first]
-        size = -(-buffer.bytes // ALIGNMENT) * ALIGNMENT
+        while live and live[0][0] < buffer.first:
+            _release(holes, *heappop(live)[1:])
+        size = max(-(-buffer.bytes // ALIGNMENT), 1) * ALIGNMENT
         for _ in range(buffer.value.slots):
-            address = 0
-            for start, end, _ in live:
-                if start - address >= size:
-                    break
-                address = end
-            insort(live, (address, address + size, buffer.last))
-            buffer.offsets.append(address)
-            high_water = max(high_water, address + buffer.bytes)
+            at = next(at for at, (start, end) in enumerate(holes) if end - start >= size)
+            start, end = holes[at]
+            holes[at : at + 1] = [(start + size, end)] * (start + size < end)
+            heappush(live, (buffer.last, start, start + size))
+            buffer.offsets.append(start)
+            high_water = max(high_water, start + buffer.bytes)
     return high_water
 
 
-def overflow(found: Plan) -> str:
-    """In the compiler's unit, bits, and with the buffers to blame."""
+def _release(holes: list[tuple[int, int]], start: int, end: int) -> None:
+    at = bisect_left(holes, (start, end))
+    if holes[at][0] == end:
+        end = holes.pop(at)[1]
+    if at and holes[at - 1][1] == start:
+        start = holes.pop(at := at - 1)[0]
+    holes.insert(at, (start, end))
+
+
+def blamed(found: Plan) -> str:
+    """The largest buffers that are live when the highest address is taken."""
     top = max(found.buffers, key=lambda buffer: max(buffer.offsets) + buffer.bytes)
     live = [buffer for buffer in found.buffers if buffer.first <= top.first <= buffer.last]
-    blamed = ", ".join(
-        f"{in_words(buffer.bytes)}{f' × {buffer.value.slots}' * (buffer.value.slots > 1)} "
-        f"at {buffer.maker.line}"
+    listed = ", ".join(
+        f"{name_of(buffer)} ({in_words(buffer.bytes)}"
+        f"{f' × {buffer.value.slots}' * (buffer.value.slots > 1)}) at {buffer.maker.line}"
         for buffer in sorted(live, key=lambda buffer: -buffer.bytes * buffer.value.slots)[:4]
     )
+    return f"The largest buffers then: {listed}."
+
+
+def name_of(buffer: Planned) -> str:
+    """The variable that its line assigns or loads, or else its instruction."""
+    return _variable(buffer.maker.line.code) or buffer.maker.name
+
+
+@lru_cache(maxsize=4096)
+def _variable(code: str) -> str | None:
+    found = re.match(r"(\w+)(\s*[-+*/]?=(?!=)|\.load\()", code)
+    return found[1] if found else None
+
+
+def overflow(found: Plan) -> str:
+    """In the compiler's unit, bits."""
     return (
         f"{found.memory.lower()} overflow, requires {8 * found.high_water} bits while "
-        f"{8 * found.capacity} bits available! The largest buffers then: {blamed}."
+        f"{8 * found.capacity} bits available! {blamed(found)}"
     )

@@ -1,13 +1,15 @@
 """A scheduled model as a Profile."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from profiler.callers import Line
 from profiler.kernels.instructions import SET_FLAG, WAIT_FLAG, Instruction, Model
-from profiler.kernels.planner import Plan, overflow
+from profiler.kernels.planner import Plan, name_of, overflow
 from profiler.tables.assemble import assemble, links
 from profiler.tables.columns import NONE, Array, coded, nullable, stacked, table
 from profiler.tables.profile import Metadata, Profile, records
@@ -15,7 +17,17 @@ from profiler.tables.schemas import KINDS, SCHEMAS, SCOPES, WAITED, Kind, Notice
 from profiler.wording import natural_key
 
 # In the order in which data flows.
-_PIPE_ORDER = ("PIPE-MTE2", "LOAD", "PIPE-MTE1", "PIPE-M", "PIPE-V", "PIPE-FIX", "PIPE-MTE3")
+_PIPE_ORDER = (
+    "PIPE-MTE2",
+    "LOAD",
+    "PIPE-MTE1",
+    "PIPE-M",
+    "MMA",
+    "PIPE-V",
+    "ALU",
+    "PIPE-FIX",
+    "PIPE-MTE3",
+)
 _SCOPE_OF = {memory: scope for scope, memory in SCOPES.items()}
 
 
@@ -51,7 +63,7 @@ def _timeline(
     """A slice for each instruction, and one before it if its pipe had to wait."""
     work = model.instructions
     names: dict[str, int] = {}
-    looks: dict[tuple[object, ...], int] = {}  # a loop's instructions share their arguments
+    looks: dict[tuple[Any, ...], int] = {}  # a loop's instructions share their arguments
     figures = np.array(
         [
             (
@@ -106,11 +118,12 @@ def _timeline(
     }
 
 
-def _arguments(*look: object) -> bytes:
+def _arguments(
+    cycles: int, size: int | None, operations: int | None, flag: str | None, line: Line
+) -> bytes:
     """Under msKPP's keys, so that its traces and ours read alike."""
-    *figures, line = look
-    found = dict(zip(("Cycle", "Size(B)", "Ops", "Detail"), figures, strict=True))
-    found |= {"source": str(line), "code": getattr(line, "code", "")}
+    found = {"Cycle": cycles, "Size(B)": size, "Ops": operations, "Detail": flag}
+    found |= {"source": str(line), "code": line.code}
     return msgspec.json.encode({key: value for key, value in found.items() if value is not None})
 
 
@@ -138,12 +151,12 @@ def _memory(
     ]
     planned = [buffer for each in plans for buffer in each.buffers]
     lines = [buffer.maker.line for buffer in planned]
-    shapes = {room: " × ".join(map(str, room[1])) for room in {b.value.room for b in planned}}
+    shapes = {room: " × ".join(map(str, room[1])) for room in {each.room for each in planned}}
     buffers = {
         "plan": np.repeat(np.arange(len(plans)), [len(each.buffers) for each in plans]),
-        "name": [buffer.maker.name for buffer in planned],
-        "shape": [shapes[buffer.value.room] for buffer in planned],
-        "type": [buffer.value.room[2] for buffer in planned],
+        "name": [name_of(buffer) for buffer in planned],
+        "shape": [shapes[buffer.room] for buffer in planned],
+        "type": [buffer.room[2] for buffer in planned],
         "bytes": [buffer.bytes for buffer in planned],
         "offsets": [buffer.offsets for buffer in planned],
         "first": [buffer.first for buffer in planned],

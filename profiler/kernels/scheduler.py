@@ -32,6 +32,16 @@ class _Pipe:
 
 def schedule(model: Model) -> None:
     """Gives each instruction its start, end and cause, and lists them as they finish."""
+    # A tensor may outlive its model, and must then be as it was.
+    before = [(made, made.valid, made.tag) for each in model.instructions if (made := each.writes)]
+    try:
+        _run(model)
+    finally:
+        for value, valid, tag in before:
+            value.valid, value.tag = valid, tag
+
+
+def _run(model: Model) -> None:
     pipes: dict[tuple[str, str], _Pipe] = defaultdict(_Pipe)
     for instruction in model.instructions:
         pipes[instruction.core, instruction.pipe].queue.append(instruction)

@@ -1,6 +1,7 @@
 """The one model: every file and every simulated run ends as a Profile."""
 
 import functools
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
@@ -13,6 +14,7 @@ from profiler.tables.schemas import SCHEMAS, Evidence, Kind, Notice, Track
 
 P = ParamSpec("P")
 T = TypeVar("T")
+LATELY = 24
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,22 @@ def remembered(compute: Callable[Concatenate[Profile, P], T]) -> Callable[..., T
         if key not in profile._remembered:
             profile._remembered[key] = compute(profile, *args, **kwargs)
         return cast(T, profile._remembered[key])
+
+    return recall
+
+
+def remembered_lately(compute: Callable[Concatenate[Profile, P], T]) -> Callable[..., T]:
+    """Keeps only the latest answers, for a function of something endless such as a range."""
+
+    @remembered
+    def of_profile(profile: Profile) -> Callable[..., T]:
+        # A weak reference, or the profile would hold itself until the collector came round.
+        own = weakref.ref(profile)
+        return functools.lru_cache(LATELY)(lambda *a, **k: compute(cast(Profile, own()), *a, **k))
+
+    @functools.wraps(compute)
+    def recall(profile: Profile, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return of_profile(profile)(*args, **kwargs)
 
     return recall
 

@@ -33,6 +33,9 @@ class Troubles:
         if len(events):
             self._add((level, message, noun), len(events), int(np.min(events)) + 1)
 
+    def take_new(self, other: "Troubles") -> None:
+        self._found = other._found | self._found
+
     def _add(self, key: tuple[Level, str, str], count: int, position: int | None) -> None:
         before, first = self._found.get(key, (0, position))
         self._found[key] = (before + count, first)

@@ -8,7 +8,7 @@ import numpy as np
 from profiler.analysis.buffers import users
 from profiler.analysis.events import containing
 from profiler.tables.columns import Array, numbers
-from profiler.tables.profile import Profile, column, remembered, timed
+from profiler.tables.profile import Profile, column, remembered_lately, timed
 
 
 class Found(NamedTuple):
@@ -17,22 +17,12 @@ class Found(NamedTuple):
     id: int | None
 
 
-@remembered
-def _latest(_: Profile) -> dict[str, tuple[Array, Array]]:
-    return {}
-
-
+@remembered_lately
 def matches(profile: Profile, text: str) -> tuple[Array, Array]:
     """Whether each slice matches, and those that do in time order."""
-    latest = _latest(profile)
-    if (found := latest.get(text)) is None:
-        is_match = _matching(profile, text)
-        ids = np.flatnonzero(is_match)
-        found = is_match, ids[np.argsort(column(profile, "start_ns")[ids], kind="stable")]
-        if len(latest) > 8:
-            latest.clear()
-        latest[text] = found
-    return found
+    is_match = _matching(profile, text)
+    ids = np.flatnonzero(is_match)
+    return is_match, ids[np.argsort(column(profile, "start_ns")[ids], kind="stable")]
 
 
 def _matching(profile: Profile, text: str) -> Array:

@@ -89,3 +89,18 @@ def test_the_parts_and_hidden_time_match_a_count_of_microseconds(
         hidden = sum(len(one & {*range(start, start + length)}) for start, length in copies)
         share = hidden / sum(length for _, length in copies)
         assert analyse(profile, "transfers")["hidden_share"][0].as_py() == pytest.approx(share)
+
+
+def test_an_idle_range_is_idle_and_has_its_gap(mixed):
+    within = {"start": 60_000, "end": 70_000}
+    assert microseconds(analyse(mixed, "breakdown", **within), *PARTS) == [(0, 0, 0, 10)]
+    assert microseconds(analyse(mixed, "gaps", **within), "duration_ns", "device_idle_ns") == [
+        (10, 10)
+    ]
+
+
+def test_work_without_a_launch_stays_in_its_streams_step(load):
+    work = [kernel("a", 25, 10, launched=15), kernel("b", 35, 4), kernel("c", 39, 1, launched=22)]
+    old_style = host("ProfilerStep#2", 20, 20, "Operator")
+    profile = load(run(step(1, 0, 20), old_style, *work))
+    assert microseconds(analyse(profile, "steps"), "compute_ns") == [(14,), (1,)]

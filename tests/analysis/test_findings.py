@@ -95,3 +95,9 @@ def test_compute_and_communication_agree_with_ascends_own_lanes(samples):
     assert ours["compute_ns"] == pytest.approx(theirs["Computing"], rel=0.01)
     exposed = theirs["Communication(Not Overlapped)"]
     assert ours["exposed_communication_ns"] == pytest.approx(exposed, rel=0.01)
+
+
+def test_a_slow_loader_is_not_blamed_on_the_pageable_copy_after_it(load):
+    copy = upload(2000, 50, memory="Pageable", launched=1995)
+    work = [kernel("a", 10, 400, launched=0), copy, kernel("b", 2050, 400, launched=2001)]
+    assert found(load(run(*work))) == [("host-bound", 1590, None)]

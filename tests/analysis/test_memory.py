@@ -23,7 +23,7 @@ def test_an_overflow_is_explained(load, write):
     rows = analyse(profile, "buffers").to_pylist()
     assert [row["role"] for row in rows] == ["multi-buffered", "buffer", "alias", "scratch"]
     assert (rows[0]["source"], rows[0]["code"]) == ("kernel.py:10", "tile = tl.load(x)")
-    assert analyse(profile, "buffers", step=6)["name"].to_pylist() == ["%total", "%view"]
+    assert analyse(profile, "buffers", at=6)["name"].to_pylist() == ["%total", "%view"]
 
 
 def test_a_success_that_cannot_fit_is_called_out_unless_the_chip_is_larger(load):

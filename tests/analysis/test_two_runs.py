@@ -41,3 +41,12 @@ def test_bf16_gains_on_the_matrix_products(samples):
     found = streamscope.compare(*runs)
     assert {row["name"] for row in found["operators"][:2]} == {"aten::mm", "aten::addmm"}
     assert "but the run did not" in found["verdict"]
+
+
+def test_warm_up_and_further_ranks_are_no_change(write):
+    plain, warmed = training("gemm", 40, 2), training("gemm", 40, 2)
+    warmed["traceEvents"] += kernel("gemm", -60, 50, launched=-70)
+    for rank in (0, 1):
+        job = write(warmed | {"distributedInfo": {"rank": rank}}, f"job/{rank}.json").parent
+    found = streamscope.compare(streamscope.load(write(plain)), streamscope.load(job))
+    assert {row["change_share"] for row in found["totals"]} == {0}

@@ -24,7 +24,7 @@ def test_a_finding_leads_to_its_gap_and_back(visit, write):
     page.select_option("select[name=step]", label="ProfilerStep#2")
     expect(card(page, "findings")).to_contain_text("None")
     open_tab(page, "Kernels")
-    expect(card(page, "kernels").locator("td.name")).to_have_text(["relu"])
+    expect(card(page, "kernels").locator("td.of-name")).to_have_text(["relu"])
 
 
 def test_a_click_on_a_gap_explains_it(visit, write):
@@ -43,7 +43,7 @@ def test_a_range_limits_the_analyses(visit, write):
     timeline.page.get_by_text("Analyse").click()
     expect(timeline.page.locator(".chip")).to_be_visible()
     open_tab(timeline.page, "Kernels")
-    expect(card(timeline.page, "kernels").locator("td.name")).to_have_text(["gemm"])
+    expect(card(timeline.page, "kernels").locator("td.of-name")).to_have_text(["gemm"])
     open_tab(timeline.page, "Transfers")
     click_mark(timeline.page, ".bandwidth .scatterlayer .point")
     timeline.shows("Memcpy HtoD (Pinned -> Device)")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streamscope import summary
+from profiler.analysis.summary import headline, summary
 from tests import traces
 from tests.reading import links, named, rows, warnings
 from tests.traces import span
@@ -18,7 +18,7 @@ from tests.traces import span
 )
 def test_kineto_and_its_forks(load, words, producer, group):
     profile = load(traces.kineto(words))
-    assert summary(profile) == {
+    assert headline(profile) == {
         "producer": producer,
         "evidence": "measured",
         "slices": 14,

@@ -145,7 +145,10 @@ def test_the_blocks_of_a_launched_model_share_bandwidth(write):
             rt.launch(f"{blocks} blocks", grid=blocks, model=chip)
     times = analyse(run.profile, "kernels")["total_ns"].to_pylist()
     assert times == [1 + 24 * 100_000 / 200, 1 + round(chip.time_ns)]
-    assert streamscope.compare(run.profile, run.profile, "24 blocks")["measured_is"] == "simulated"
+    assert (
+        streamscope.compare(run.profile, run.profile, kernel="24 blocks")["measured_is"]
+        == "simulated"
+    )
 
 
 def test_an_unchanged_script_writes_mskpps_files_and_the_compilers(command, write, tmp_path):
@@ -162,3 +165,14 @@ def test_an_unchanged_script_writes_mskpps_files_and_the_compilers(command, writ
         "cb": 8192,
         "cc": 16384,
     }
+
+
+def test_a_tensor_and_a_chip_can_be_used_again():
+    x, chip, times = Tensor("UB"), Chip("Ascend910B1"), []
+    with streamscope.record("ascend910b") as run:
+        for _ in range(2):
+            with chip:
+                x.load(Tensor("GM", "FP16", [4096], format="ND"))
+                mskpp.vexp(x, Tensor("UB"))()
+            times.append(chip.cycles)
+    assert (times[0], len(run.profile.models)) == (times[1], 2)

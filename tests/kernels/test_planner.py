@@ -14,7 +14,7 @@ lives = st.tuples(st.integers(0, 15), st.integers(0, 15)).map(sorted)
 def test_no_two_live_buffers_overlap(wanted):
     buffers = []
     for size, life, slots in wanted:
-        buffers.append(Planned(Value("UB", True), None, size, *life))
+        buffers.append(Planned(Value("UB", True), None, (size, (), ""), *life))
         buffers[-1].value.slots = slots
     high_water = place(buffers)
     slots = [(b, {*range(start, start + b.bytes)}) for b in buffers for start in b.offsets]
@@ -31,7 +31,7 @@ def test_an_overflow_is_blamed_on_lines_and_buffers_know_their_users():
         mskpp.vexp(x, mskpp.Tensor("UB"))()
     (warning,) = chip.profile.notices["message"].to_pylist()
     assert "requires 2097152 bits while 1572864 bits available" in warning
-    assert "128 KiB at " in warning
+    assert "x (128 KiB) at " in warning
     users = analyse(chip.profile, "buffer-users", buffer=0).to_pylist()
     assert [(row["access"], row["name"]) for row in users] == [
         ("writes", "MOV-GM_TO_UB"),

@@ -8,6 +8,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from profiler.analysis import scope as scopes
+from profiler.tables.profile import Profile
 from profiler.wording import duration, short_name
 from views.dashboard.parts import data, icon
 from views.dashboard.view import View
@@ -52,6 +53,9 @@ def scope_controls(view: View) -> list[Component]:
     return found
 
 
-def model_select(view: View, **reset: Any) -> list[Component]:
-    titles = {at: f"{at}: {each.metadata.name}" for at, each in enumerate(view.run.models)}
+def model_select(view: View, run: Profile | None = None, **reset: Any) -> list[Component]:
+    titles = {
+        at: f"{at}: {each.metadata.name} {each.metadata.facts.get('Settings', '')}".strip()
+        for at, each in enumerate((run or view.run).models)
+    }
     return [select("Model", view, "model", titles, **reset)] if titles else []

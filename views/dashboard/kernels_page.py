@@ -25,9 +25,10 @@ _GROUPINGS = {
 def layout(view: View) -> Component:
     view = view.changed(by=view.query.by or "name")
     note = "Choose a row for the distribution of its calls."
+    groupings = _GROUPINGS | ({"type": "By type"} if "Ascend" in view.run.metadata.producer else {})
     return page(
         view,
-        [segments(view, "by", _GROUPINGS), *scope_controls(view)],
+        [segments(view, "by", groupings), *scope_controls(view)],
         report(
             view,
             "Time by kernel",
@@ -56,7 +57,7 @@ def detail(view: View) -> list[Component]:
     lengths = column(view.run, "duration_ns")[ids]
     links = [
         html.A(f"{label}: {duration(lengths[at])}", href=f"{view.timeline}#slice={ids[at]}")
-        for label, at in (("Quickest", 0), ("Median", len(ids) // 2), ("Slowest call", -1))
+        for label, at in (("Quickest", 0), ("A typical call", len(ids) // 2), ("Slowest call", -1))
     ]
     about = [counted(row["calls"], "call"), row.get("inputs"), row.get("stream")]
     return [

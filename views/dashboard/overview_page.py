@@ -1,6 +1,7 @@
 """The Overview: where the device's time went, and what is worth fixing."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from dash import html
 from dash.development.base_component import Component
 
@@ -49,7 +50,7 @@ def layout(view: View) -> Component:
             view,
             "Why streams stood idle",
             "gap-causes",
-            note="A row leads to its longest gap. Any gap on the timeline can be clicked.",
+            note="Summed over streams and devices. A row leads to its longest gap.",
             **scoped,
         ),
         _launch_delays(view),
@@ -101,7 +102,7 @@ def _findings(view: View) -> Component:
     return card(
         "Findings",
         html.Ol(found, className="findings") if found else html.P(nothing),
-        note="Ranked by the time at stake.",
+        note="Ranked by the time at stake; with several devices, their mean.",
         tools=[csv_link(view, "findings", **view.scoped)],
         wide=True,
         name="findings",
@@ -129,12 +130,16 @@ def _told(view: View, finding: Finding) -> list[Component]:
 
 def _launch_delays(view: View) -> Component | None:
     table = analysed(view.key, "launch-delays", **view.scoped)
-    if not len(table):
+    usable = table.filter(pc.field("delay_ns") > 0)
+    if not len(usable):
         return None
-    delays, ids = numbers(table["delay_ns"]), numbers(table["slice"])
+    delays, ids = numbers(usable["delay_ns"]), numbers(usable["slice"])
+    skewed = len(table) - len(usable)
+    remark = f"{skewed:,} seem to start first, as the clocks disagree, and are left out."
     return card(
         "Launch delay",
         charts.histogram("delays", delays, ids, view.timeline, "call", COLOURS["call"]),
-        note="From the host's call to the start on the device. Long delays mean a full queue.",
+        note="From the host's call to the start on the device. "
+        + (remark if skewed else "Long delays mean a full queue."),
         tools=[csv_link(view, "launch-delays", **view.scoped)],
     )

@@ -12,7 +12,7 @@ _EVIDENCE = {
     "measured": "Recorded on real hardware",
     "simulated": "From a simulation, not from real hardware",
     "predicted": "From a model, not from real hardware",
-    "compiled": "The compiler's own plan; nothing was run",
+    "compiled": "From a compiler's files; nothing in them was timed",
 }
 
 

@@ -1,7 +1,6 @@
 """An analysis as a table on a page: with its CSV, and rows that lead to what they stand for."""
 
 import json
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,7 +12,7 @@ from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
 from profiler.analysis.catalogue import analyse
-from profiler.tables.profile import Profile, timed
+from profiler.tables.profile import Profile, remembered_lately, timed
 from views import cells
 from views.dashboard import grids
 from views.dashboard.parts import card, data, icon
@@ -35,7 +34,7 @@ def analysed(key: str, name: str, /, **options: Any) -> pa.Table:
     return _analysed(workspace().profile(key), name, **given)
 
 
-@lru_cache(maxsize=32)  # a grid asks again for each page of its rows
+@remembered_lately  # a grid asks again for each page of its rows
 def _analysed(profile: Profile, name: str, /, **options: Any) -> pa.Table:
     return analyse(profile, name, **options)
 
@@ -88,7 +87,7 @@ def leads_to(view: View, row: Row) -> str | None:
 
 def plain_table(table: pa.Table, hrefs: list[str | None], hide: tuple[str, ...] = ()) -> Component:
     columns = [each for each in cells.shown(table) if each not in hide]
-    kinds = {name: "number" if cells.is_figure(table, name) else name for name in columns}
+    kinds = {name: "number" if cells.is_figure(table, name) else f"of-{name}" for name in columns}
     head = html.Tr([html.Th(cells.title(name), className=kinds[name]) for name in columns])
     body = []
     for row, href in zip(table.to_pylist(), hrefs, strict=True):
@@ -124,7 +123,7 @@ def _grid(asked: str, table: pa.Table, columns: list[str], rows: int) -> Compone
             found |= {"type": "rightAligned", "sortingOrder": ["desc", "asc", None]}
         elif name in _WIDE:
             found |= {"filter": True, "filterParams": _CONTAINS}
-        sizes = {"flex": 1, "minWidth": min(width, 180)} if name in _WIDE else {"width": width}
+        sizes = {"flex": 1, "minWidth": min(width, 280)} if name in _WIDE else {"width": width}
         definitions.append(found | sizes)
     return dag.AgGrid(
         id={"report": asked, "columns": json.dumps(columns)},

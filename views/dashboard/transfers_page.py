@@ -36,7 +36,10 @@ def _by_size(view: View) -> Component:
             "x": [log2(row["mean_bytes"]) for row in own],
             "y": [row["bytes_per_s"] / 1e9 for row in own],
             "line": {"color": COLOURS[direction], "dash": "dot" if memory == "pageable" else ""},
-            "marker": {"size": 10, "symbol": "diamond-open" if memory == "pageable" else "circle"},
+            "marker": {
+                "size": 15 if direction == "H2D" else 9,  # so that equal marks both show
+                "symbol": "diamond-open" if memory == "pageable" else "circle",
+            },
             "hovertext": [
                 charts.text(
                     f"{name}: {bandwidth(row['bytes_per_s'], 1e9)}",

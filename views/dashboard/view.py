@@ -7,10 +7,11 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
 
-from profiler.analysis import pipes, plans
+from profiler.analysis import pipes
 from profiler.analysis import scope as scopes
 from profiler.analysis.kernels import By
 from profiler.analysis.scope import Moment, Scope
+from profiler.devices.chips import DEFAULT_CHIP
 from profiler.errors import StreamscopeError
 from profiler.tables.profile import Profile
 from views.dashboard.workspace import workspace
@@ -28,7 +29,7 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     kernel: str | None = None
     model: int | None = None
     plan: int | None = None
-    chip: str = plans.DEFAULT_CHIP
+    chip: str = DEFAULT_CHIP
     other: str = ""  # the key of the profile to compare with
     pick: int | None = None  # a row or a buffer
     at: int | None = None  # a step of a memory plan

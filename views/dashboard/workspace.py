@@ -22,6 +22,11 @@ class Workspace:
         self.profiles.setdefault(opened.key, opened.profile)
         recent.remember(opened)
 
+    def with_one_more(self, key: str) -> dict[str, Profile]:
+        """The open profiles, and the one in a tab's address, which another tab may have closed."""
+        run = key.partition("_")[0]
+        return dict(self.profiles) | ({run: self.profile(run)} if run else {})
+
     def close(self, key: str) -> None:
         self.profiles.pop(key, None)
 

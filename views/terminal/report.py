@@ -1,6 +1,8 @@
 """The printed summary and comparison."""
 
 import sys
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -16,7 +18,7 @@ from profiler.analysis.pipe_ratios import labelled
 from profiler.analysis.scope import Scope
 from profiler.analysis.selection import Selection
 from profiler.analysis.statistics import by_name
-from profiler.analysis.summary import summary
+from profiler.analysis.summary import headline
 from profiler.tables.profile import Profile, of_kind
 from profiler.tables.schemas import Kind
 from profiler.wording import counted, duration, size
@@ -62,6 +64,7 @@ def print_table(heading: str, table: pa.Table, most: int | None = TOP, name: str
 
 def print_summary(profile: Profile, scope: Scope, chip: str) -> None:
     about = profile.metadata
+    scopes.work_by_device(profile, scope)  # a wrong device or step is refused before any output
     _line(f"{about.name}  {about.producer}, {about.evidence}", "bold")
     for label, fact in (_headline(profile) | about.facts).items():
         _line(f"{label:<12} {fact}")
@@ -75,13 +78,12 @@ def print_summary(profile: Profile, scope: Scope, chip: str) -> None:
     if pipes.has_pipes(profile) and not scopes.devices(profile):
         _print_pipes(profile)
     _print_plans(profile, chip)
-    print_table("Tuning", analyse(profile, "tuning"), 40, "tuning")
-    if profile.models and not len(profile.trials):
-        _print_model_list(profile)
+    _print_tuning(profile)
+    _print_model_list(profile)
 
 
 def _headline(profile: Profile) -> dict[str, str]:
-    figures = summary(profile)
+    figures = headline(profile)
     facts = {"Slices": f"{figures['slices']:,}"} if figures["slices"] else {}
     if span := figures["device_span_ns"]:
         kernels, streams = (
@@ -98,6 +100,9 @@ def _headline(profile: Profile) -> dict[str, str]:
 
 def _print_device_work(profile: Profile, scope: Scope) -> None:
     options = {"device": scope.device, "step": scope.step}
+    if scope != scopes.EVERYTHING:
+        _line("")
+        _line("Below, only " + " and ".join(f"{k} {v}" for k, v in options.items() if v) + ".")
     print_table("Device time", analyse(profile, "breakdown", **options), 64, "breakdown")
     _line("")
     _line("Findings", "bold")
@@ -142,14 +147,35 @@ def _print_plans(profile: Profile, chip: str) -> None:
         print_table(f"Largest buffers in {every[at]['memory']} of {every[at]['kernel']}", table, 5)
 
 
+def _print_tuning(profile: Profile) -> None:
+    rows = analyse(profile, "tuning").to_pylist()
+    for (kernel, key), own in groupby(rows, itemgetter("kernel", "key")):
+        table = pa.Table.from_pylist(list(own))
+        heading = f"Tuning of {kernel}{key} ({profile.metadata.evidence})"
+        print_table(heading, table.drop_columns(["kernel", "key", "reason"]), 40, "tuning")
+        for row in table[:40].to_pylist():
+            if row["reason"]:
+                _line(f"Rejected, {row['config']}: {row['reason']}")
+
+
 def _print_model_list(profile: Profile) -> None:
+    losers = {row["model"] for row in profile.trials.to_pylist() if not row["is_winner"]}
+    listed = [at for at in range(len(profile.models)) if at not in losers]
     rows = [
-        {"number": at, "name": each.metadata.name, "verdict": pipes.limiting_pipe(each)}
-        for at, each in enumerate(profile.models[:TOP])
+        {"model_number": at, "name": (each := profile.models[at]).metadata.name}
+        | {"on_chip": _fullest(each), "verdict": pipes.limiting_pipe(each)}
+        for at in listed[:TOP]
     ]
-    print_table("Kernel models (predicted)", pa.Table.from_pylist(rows))
-    if len(profile.models) > TOP:
-        _line(f"and {len(profile.models) - TOP:,} more.")
+    print_table("Kernel models (predicted, for one block)", pa.Table.from_pylist(rows))
+    if len(listed) > TOP:
+        _line(f"and {len(listed) - TOP:,} more.")
+
+
+def _fullest(model: Profile) -> str:
+    if not len(model.plans):
+        return ""
+    plan = plans.figures(model, plans.fullest(model))
+    return f"{plan['memory']}: {size(plan['required_bytes'])} of {size(plan['capacity_bytes'])}"
 
 
 def print_models(profile: Profile) -> None:
@@ -160,9 +186,8 @@ def print_models(profile: Profile) -> None:
         _print_pipes(profile)
         if folder := profile.metadata.facts.get("Files"):
             _line(f"Wrote msKPP's files to {folder}.")
-    print_table("Tuning (simulated)", analyse(profile, "tuning"), 40)
-    if profile.models and not len(profile.trials):
-        _print_model_list(profile)
+    _print_tuning(profile)
+    _print_model_list(profile)
 
 
 def print_comparison(first: Profile, second: Profile, found: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """`streamscope summary`, `export` and `compare`."""
 
 import json
+import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,7 +15,7 @@ from views.terminal.options import AsJson, Overwrite, Paths
 TableName = Annotated[str | None, typer.Option("--table", help="One analysis, whole.")]
 Device = Annotated[str | None, typer.Option(help="Only this device or rank.")]
 Step = Annotated[str | None, typer.Option(help="Only this step, by name or number.")]
-By = Annotated[str | None, typer.Option(help="Group by name, shape, operator or stream.")]
+By = Annotated[str | None, typer.Option(help="Group by name, shape, operator, stream or type.")]
 Kernel = Annotated[str | None, typer.Option(help="Whose pipes; a part of the name will do.")]
 Plan = Annotated[int | None, typer.Option(help="Which memory plan, from 0.")]
 Model = Annotated[int | None, typer.Option(help="Which of a run's kernel models, from 0.")]
@@ -43,9 +44,9 @@ def summarise(
 ) -> None:
     """Print where the time and memory went."""
     from profiler.analysis.catalogue import analyse
-    from profiler.analysis.plans import DEFAULT_CHIP
     from profiler.analysis.scope import Scope
     from profiler.analysis.summary import summary
+    from profiler.devices.chips import DEFAULT_CHIP
     from views.terminal import report
 
     if not table and (by or kernel or plan is not None):
@@ -60,9 +61,7 @@ def summarise(
         else:
             report.print_table("", rows, most=None)
     elif as_json:
-        found = summary(profile, chip or DEFAULT_CHIP)
-        for name in ("breakdown", "findings"):
-            found[name] = analyse(profile, name, device=device, step=step).to_pylist()
+        found = summary(profile, chip=chip or DEFAULT_CHIP, device=device, step=step)
         print(json.dumps(found, indent=2))
     else:
         report.print_summary(profile, Scope(device or "", step or ""), chip or DEFAULT_CHIP)
@@ -89,7 +88,8 @@ def export(
     from profiler.formats import exports
 
     options = {"device": device, "step": step, "by": by, "kernel": kernel, "plan": plan}
-    if format if table else any(value is not None for value in options.values()):
+    has_options = any(value is not None for value in options.values())
+    if (table and format) or (has_options and not table):
         raise StreamscopeError(
             "--format is for slices; --device, --step and the like, for a --table."
         )
@@ -137,6 +137,30 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Compare two runs, or a prediction with a measurement."""
+    try:
+        found = _compared(
+            first,
+            second,
+            as_json,
+            output,
+            overwrite,
+            kernel=kernel,
+            model=model,
+            device=device,
+            step=step,
+        )
+        regression = fail_above is not None and _regression(found, fail_above, fail_on)
+    except StreamscopeError as error:
+        say(f"streamscope: {error}")
+        raise typer.Exit(2) from None  # as with diff, 1 is kept for a finding
+    if regression:
+        say(f"streamscope: {regression}")
+        raise typer.Exit(1)
+
+
+def _compared(
+    first: Path, second: Path, as_json: bool, output: Path | None, overwrite: bool, **options: Any
+) -> dict[str, Any]:
     from profiler.analysis import comparison
     from profiler.analysis.catalogue import analyse
     from profiler.formats.exports import table_csv
@@ -146,27 +170,22 @@ def compare(
         _check_output(output, [first, second], overwrite)
     one = opened([first]).profile
     other = one if first == second else opened([second]).profile
-    found = comparison.compare(one, other, kernel, model, device or "", step or "")
+    found = comparison.compare(one, other, **options)
     if as_json:
         print(json.dumps(found, indent=2))
     else:
         print_comparison(one, other, found)
-    if output and "pipes" in found:
-        rows = analyse(one, "ratios", other=other, kernel=kernel, model=model)
+    if output:
+        rows = analyse(one, "ratios" if "pipes" in found else "changes", other=other, **options)
         _write(table_csv(rows, one, other), output)
-    elif output:
-        rows = analyse(one, "changes", other=other, device=device, step=step)
-        _write(table_csv(rows, one, other), output)
-    if fail_above is not None:
-        _check_regression(found, fail_above, fail_on)
+    return found
 
 
-def _check_regression(found: dict[str, Any], percent: float, what: str) -> None:
+def _regression(found: dict[str, Any], percent: float, what: str) -> str | None:
     figure, noun = ("kernel_ns", "Kernel time") if what == "kernels" else ("span_ns", "The span")
     row = next((row for row in found.get("totals", []) if row["figure"] == figure), None)
-    if not row or not row["first"] or not row["second"]:
-        raise StreamscopeError("--fail-above needs two runs that both have timed kernels.")
-    if not 100 * row["change_share"] <= percent + 1e-9:
-        raise StreamscopeError(
-            f"{noun} grew by {row['change_share']:.1%}, which is above {percent:g}%."
-        )
+    if math.isnan(percent) or not row or not row["first"] or not row["second"]:
+        raise StreamscopeError("--fail-above needs a number, and two runs with timed kernels.")
+    if 100 * row["change_share"] <= percent + 1e-9:
+        return None
+    return f"{noun} grew by {row['change_share']:.1%}, which is above {percent:g}%."

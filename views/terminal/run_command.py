@@ -64,6 +64,9 @@ def run(
         Literal["true", "false"], typer.Option(help="The script's own.", case_sensitive=False)
     ] = "true",
     mskpp_exact: Annotated[bool, _flag("--mskpp-exact", "Reproduce msKPP's errors too.")] = False,
+    sample_programs: Annotated[
+        int | None, _option(metavar="N", help="Run only N programs of each Triton launch.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Run a script on a simulated accelerator. Options go before the script."""
@@ -91,6 +94,7 @@ def run(
     choices = {
         "cards": cards,
         "mskpp_exact": mskpp_exact,
+        "sample_programs": sample_programs,
         "activities": enable_activities,
         "trace": trace,
         "domains": topstx_domain_include,

@@ -5,12 +5,11 @@ from dataclasses import asdict, replace
 import pyarrow as pa
 
 from profiler.analysis import scope as scopes
-from profiler.analysis.breakdown import busy
 from profiler.analysis.findings import ascend, copies, host, kernels, ranks
 from profiler.analysis.findings.finding import Context, Finding
 from profiler.analysis.gaps import in_scope
 from profiler.analysis.scope import EVERYTHING, Scope
-from profiler.tables.profile import Profile, placed, remembered
+from profiler.tables.profile import Profile, placed, remembered_lately
 
 # A cause stands before its symptoms.
 CHECKS = (
@@ -21,11 +20,12 @@ CHECKS = (
 WORTH_TELLING = 0.05  # of the span
 
 
-@remembered
+@remembered_lately
 def findings(profile: Profile, scope: Scope = EVERYTHING) -> list[Finding]:
     """With several devices, the time at stake is the mean over them."""
-    devices = [placed(profile, ids) for ids in scopes.work_by_device(profile, scope).values()]
-    span = sum(busy(profile, ids, scope).span for ids in devices)
+    work = scopes.work_by_device(profile, scope)
+    devices = [placed(profile, ids) for ids in work.values()]
+    span = sum(scopes.span(profile, device, scope) for device in work)
     if not span:
         return []
     context = Context(profile, scope, devices, span, in_scope(profile, scope))

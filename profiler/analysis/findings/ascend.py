@@ -1,5 +1,6 @@
 """Findings about Ascend's kinds of task."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,7 +33,8 @@ def ai_cpu(context: Context) -> Finding | None:
     return Finding(
         "ai-cpu",
         "Operators fall back to the AI CPU",
-        context.covered(ids),
+        # Some AI CPU tasks only steer work that runs on the AI Core meanwhile.
+        context.covered(context.kernels) - context.covered(np.setdiff1d(context.kernels, ids)),
         f"On the AI CPU, {_took(context, ids)}",
         "Use types and operators that the AI Core has, such as int32 for int64 and fp32 for fp64.",
         slice=context.longest(ids),

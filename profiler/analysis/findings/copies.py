@@ -5,15 +5,17 @@ import numpy as np
 from profiler.analysis import gaps
 from profiler.analysis.breakdown import busy
 from profiler.analysis.findings.finding import Context, Finding
+from profiler.analysis.intervals import overlap
 from profiler.analysis.shapes import picked
 from profiler.analysis.transfers import PAGEABLE, figures, host_memory, with_host
 from profiler.tables.columns import NONE, Array, integers
 from profiler.tables.profile import column, linked_from, of_kind
-from profiler.tables.schemas import INSIDE, LAUNCH, PARTIAL_LINES, Kind
+from profiler.tables.schemas import INSIDE, LAUNCH, PARTIAL_LINES, Direction, Kind
 from profiler.wording import bandwidth, counted, duration, size
 
 TINY_BYTES = 64 * 1024
 MANY = 16
+PREPARING_NS = 20_000  # assumed: what the framework spends on a copy before its call
 WELL_HIDDEN = 0.3
 LINE_BYTES = 128
 
@@ -21,13 +23,18 @@ LINE_BYTES = 128
 def _costs(context: Context, copies: Array) -> tuple[int, dict[str, int]]:
     """Their exposed time and the idling around their calls, and which findings that explains."""
     found, calls = context.gaps, linked_from(context.profile, LAUNCH)[copies]
-    is_theirs = np.isin(found.culprit, calls[calls != NONE]) | np.isin(found.next, copies)
+    calls = calls[calls != NONE]
+    is_theirs = np.isin(found.culprit, calls) | np.isin(found.next, copies)
+    # Of a late copy's gap, only the time inside its call is its own fault.
+    late = found.where(is_theirs & (found.cause == gaps.LATE))
+    in_calls = overlap(busy(context.profile, calls), late.end - late.device_idle, late.end)
+    gaps_before = np.minimum(late.device_idle, in_calls + PREPARING_NS)
     explains = {
         "no-overlap": context.exposed(copies),
         "synchronisation": int(
             found.device_idle[is_theirs & (found.cause == gaps.SYNCHRONISATION)].sum()
         ),
-        "host-bound": int(found.device_idle[is_theirs & (found.cause == gaps.LATE)].sum()),
+        "host-bound": int(gaps_before.sum()),
     }
     return sum(explains.values()), explains
 
@@ -82,7 +89,8 @@ def tiny(context: Context) -> Finding | None:
 
 
 def not_overlapped(context: Context) -> Finding | None:
-    copies = with_host(context.profile, context.copies)
+    direction = column(context.profile, "direction")[context.copies]
+    copies = context.copies[np.isin(direction, (Direction.H2D, Direction.D2H, Direction.P2P))]
     hidden = figures(context.profile, copies)["hidden_share"] if len(copies) else None
     if hidden is None or hidden >= WELL_HIDDEN:
         return None
@@ -91,8 +99,8 @@ def not_overlapped(context: Context) -> Finding | None:
         "no-overlap",
         "Copies do not overlap compute",
         min(exposed, compute),  # overlap can hide only the shorter of the two
-        f"{hidden:.0%} of the time of uploads and downloads is hidden under compute; they are "
-        f"exposed for {duration(exposed)}, against {duration(compute)} of compute.",
+        f"{hidden:.0%} of the time of copies to and from the device is hidden under compute; "
+        f"they are exposed for {duration(exposed)}, against {duration(compute)} of compute.",
         "Deal the work to two or three streams, so that one copies while another computes.",
         slice=context.longest(copies),
     )

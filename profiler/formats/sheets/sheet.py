@@ -32,7 +32,6 @@ _WRITTEN = {
 @dataclass(eq=False)
 class Sheet:
     path: Path
-    separator: str
     titles: dict[str, str]  # each column's name, in lower case, and as the file has it
     rows: list[list[str]]
     lines: list[int]  # where each row stands in the file
@@ -60,7 +59,7 @@ class Sheet:
         return [None if cell is None else float(cell) for cell in self.decimals(*names)]
 
     def _plain(self, cell: str, names: Sequence[str], row: int) -> str:
-        if cell.isdigit() and cell.isascii():
+        if cell.isdigit() and cell.isascii() and len(cell) < 19:
             return cell
         mark = self._decimal_mark
         title = next(self.titles[name] for name in names if name in self.titles)
@@ -73,6 +72,8 @@ class Sheet:
         if not _WRITTEN[mark or "."].fullmatch(cell) or not re.search(r"^\W*\d", cell):
             raise StreamscopeError(f"{place}, which is not a number.")
         plain = re.sub(rf"[^-+eE0-9\{mark or '.'}]", "", cell).replace(",", ".")
+        if not abs(float(plain)) < 2**62:
+            raise StreamscopeError(f"{place}, which is too large.")
         return repr(float(plain) / 100) if cell.endswith("%") and "%" not in title else plain
 
     @cached_property
@@ -128,9 +129,7 @@ def read_sheet(path: Path, is_header: IsHeader, expected: str) -> Sheet:
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise StreamscopeError(f"{path} has two columns named {twice[0]}. Remove one.")
     positions = {name: at for at, name in enumerate(names) if name}
-    sheet = Sheet(
-        path, separator, {n: titles[at].strip() for n, at in positions.items()}, [], [], positions
-    )
+    sheet = Sheet(path, {n: titles[at].strip() for n, at in positions.items()}, [], [], positions)
     body = "".join(text.splitlines(keepends=True)[skipped + 1 :])
     reader = csv.reader(io.StringIO(body, newline=None), delimiter=separator, skipinitialspace=True)
     try:

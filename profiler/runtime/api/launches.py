@@ -43,7 +43,7 @@ def launch(
     flops: float = 0,
     bytes: float = 0,
     precision: object = "fp16",
-    model: BlockModel | None = None,
+    model: Any = None,
     moves: Iterable[Move] | Move = (),
 ) -> None:
     """Launches a kernel; by default as one wave that fills the card.
@@ -73,6 +73,7 @@ def launch(
         given = {"duration_ns": duration_ns, "flops": flops or None, "bytes": bytes or None}
         details = {key: _amount(value, key) for key, value in given.items() if value is not None}
         if model is not None:
+            model = getattr(model, "_block_model", model)  # a chip stands for its latest block
             cost = _modelled(device, model, details)
         elif details or moves:
             cost = _cost(device, count, cores, fitting, precision, details)

@@ -1,12 +1,15 @@
 """Chooses the other profile, and the kind of comparison."""
 
+from difflib import SequenceMatcher
+
 from dash import html
 from dash.development.base_component import Component
 
 from profiler.analysis.comparison import is_of_pipes, is_of_runs
+from profiler.errors import StreamscopeError
 from views.dashboard.compare_page import ratios, runs
 from views.dashboard.controls import segments, select
-from views.dashboard.parts import empty_state, page
+from views.dashboard.parts import empty_state, page, verdict
 from views.dashboard.view import View
 from views.dashboard.workspace import workspace
 
@@ -33,15 +36,24 @@ def layout(view: View) -> Component:
     controls = [select("With", view, "other", partners, **reset)]
     if len(kinds) > 1:
         controls.append(segments(view, "show", kinds))
-    more, cards = (runs if view.query.show == "runs" else ratios).compared(view, second)
+    try:
+        more, cards = (runs if view.query.show == "runs" else ratios).compared(view, second)
+    except StreamscopeError as error:  # the other profile may lack this one's step or device
+        whole = html.A("Compare the whole of both", href=view.href(**reset))
+        more, cards = [], [verdict(f"{error} ", whole, is_bad=True)]
     return page(view, [*controls, *more], *cards)
 
 
 def _partners(view: View) -> dict[str, str]:
-    """The open profiles that this one can be held against; itself last."""
+    """The open profiles that this one can be held against: the most alike first, itself last."""
+    every = reversed(workspace().with_one_more(view.query.other).items())
+    name = view.run.metadata.name
+    alike = sorted(
+        every, key=lambda pair: -SequenceMatcher(None, name, pair[1].metadata.name).ratio()
+    )
     found = {
         key: f"{each.metadata.name} ({each.metadata.evidence})"
-        for key, each in reversed(dict(workspace().profiles).items())
+        for key, each in alike
         if key != view.key and (is_of_runs(view.run, each) or is_of_pipes(view.run, each))
     }
     if view.run.models and len(view.run.pipe_totals):

@@ -11,7 +11,7 @@ from profiler.tables.profile import Profile
 from profiler.wording import counted, duration, time_unit
 from views.dashboard import charts
 from views.dashboard.colours import pipe_colour
-from views.dashboard.controls import select
+from views.dashboard.controls import model_select, select
 from views.dashboard.parts import card, evidence_badge, verdict
 from views.dashboard.reports import csv_link, plain_table
 from views.dashboard.view import View
@@ -32,8 +32,7 @@ def compared(view: View, second: Profile) -> tuple[list[Component], list[Compone
         if view.query.model is None:
             fitting = pipe_ratios.model_for(predicting, view.query.kernel or "".join(kernels))
             view = view.changed(model=fitting or 0)
-        titles = {at: f"{at}: {each.metadata.name}" for at, each in enumerate(predicting.models)}
-        controls.append(select("Model", view, "model", titles))
+        controls += model_select(view, predicting)
     kernel, model = view.query.kernel, view.query.model
     pair = pipe_ratios.paired(view.run, second, kernel, model)
     table, evidence = pipe_ratios.ratios(pair), measuring.metadata.evidence

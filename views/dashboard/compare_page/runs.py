@@ -22,7 +22,9 @@ MOST_BARS = 10
 def compared(view: View, second: Profile) -> tuple[list[Component], list[Component | None]]:
     """The controls and the cards."""
     by = view.query.by if view.query.by in ("name", "operator") else _telling(view)
-    view = view.changed(by=by, start=None, end=None)  # a range belongs to one run alone
+    unranged = "The timeline's range belongs to one run alone, so it does not apply here."
+    remark = html.Small(unranged) if view.query.start is not None else None
+    view = view.changed(by=by, start=None, end=None)
     options: dict[str, Any] = view.scoped | {"other": view.query.other}
     totals = analysed(view.key, "run-totals", **options).to_pylist()
     per_step = ", per step" * any(row["per_step"] for row in totals)
@@ -36,7 +38,7 @@ def compared(view: View, second: Profile) -> tuple[list[Component], list[Compone
         html.A("Swap", href=View(view.query.other, "compare", view.query).href(other=view.key)),
     ]
     return controls, [
-        verdict(two_runs.verdict(view.run, second, view.scope), html.Small(sides)),
+        verdict(two_runs.verdict(view.run, second, view.scope), html.Small(sides), remark),
         report(view, f"Totals{per_step}", "run-totals", **options),
         _largest(view, per_step, analysed(view.key, "changes", by=by, **options)),
         report(view, "Changes", "changes", wide=True, rows=14, by=by, **options),

@@ -5,6 +5,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from profiler.analysis import plans
+from profiler.devices.chips import CHIPS
 from profiler.tables.profile import Profile
 from profiler.wording import size
 from views.dashboard.controls import model_select, select
@@ -37,8 +38,9 @@ def shown(view: View) -> tuple[list[Component], list[Component | None]]:
         titles = {at: f"{each['memory']} of {each['kernel']}" for at, each in enumerate(every)}
         controls.append(select("Memory", view, "plan", titles))
     if profile.plans["capacity_bytes"].null_count:
-        controls.append(select("Chip", view, "chip", {chip: chip for chip in plans.CHIPS}))
-    if others := _others(view):
+        controls.append(select("Chip", view, "chip", {chip: chip for chip in CHIPS}))
+    others = _others(view)
+    if others:
         controls.append(select("Beside", view, "other", {"": "Nothing"} | others))
     if len(profile.slices):
         controls.append(html.A("Pipes", href=view.timeline))
@@ -98,7 +100,7 @@ def detail(view: View) -> list[Component | None]:
     hide = ("addresses", "first", "last", "code", "type", "slots", "shape")
     side = [
         _buffer(view),
-        report(view, title, "buffers", hide=hide, rows=17, plan=plan, step=step),
+        report(view, title, "buffers", hide=hide, rows=17, plan=plan, at=step),
     ]
     figure = card(f"{about['memory']}: address against lifetime", plan_chart(view, step), note=note)
     return [html.Div([figure, html.Div(side)], className="with-side wide")]
@@ -129,7 +131,7 @@ def _buffer(view: View) -> Component | None:
 def _others(view: View) -> dict[str, str]:
     """The open profiles and models that have a plan for the same memory."""
     found = {}
-    for key, run in dict(workspace().profiles).items():
+    for key, run in workspace().with_one_more(view.query.other).items():
         inside = {f"{key}_{at}": model for at, model in enumerate(run.models)}
         for own, profile in ({key: run} | inside).items():
             if own != view.profile_key and _counterpart(view, profile) is not None:

@@ -36,6 +36,7 @@ def _show(chosen: dict[str, Any] | None) -> list[Component] | None:
         [_section("Timing and place", facts(found.facts))],
         [_section("Links", _links(profile, found.neighbours))] if found.neighbours else [],
         [used] if used else _arguments(found),
+        [_section("Options", facts(found.options))] if found.options else [],
         [_section("Raw arguments", _raw(found.raw))] if found.raw else [],
     ]
     body = html.Div([html.Div(column) for column in columns if column], className="panel-columns")

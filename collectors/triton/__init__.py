@@ -1,0 +1,5 @@
+"""Runs Triton kernels in Triton's interpreter, and predicts what they would do on a card.
+
+`hooks` turns each program into a `tape` of operations. `ascend` or `gpu` lowers a tape to
+instructions, `estimate` adds the programs up, and `session` launches and tunes.
+"""

@@ -1,0 +1,70 @@
+"""A tape as instructions on one core of a GPU, costed by the device description's rates."""
+
+from math import ceil
+
+from collectors.triton import vector_costs
+from collectors.triton.builder import Builder, Tile, Work
+from collectors.triton.options import Options
+from collectors.triton.tape import BURST, STORES, Op
+from profiler.devices.description import Device
+from profiler.kernels.instructions import Model
+
+SHARED = "Shared memory"
+
+
+def buffering(options: Options) -> tuple[int, int]:
+    """How many turns' operands are in shared memory, and how many are under way."""
+    stages = max(options["num_stages"], 1)
+    pipeline = options["pipeline"] if options.backend == "metax" else "cpasync"
+    return {"basic": (min(stages, 2), stages), "cpasync": (stages, stages), "": (1, 1)}[pipeline]
+
+
+def lower(name: str, ops: list[Op], options: Options, device: Device) -> Model:
+    builder = Builder(Model(name, device.clock_mhz, {SHARED: device.shared_memory_bytes}))
+    tiles: dict[Op | None, Tile] = {}
+    for op in ops:
+        inputs = [tiles.get(each) for each in (*op.inputs, *op.addresses)]
+        is_operand = op.name == "load" and _feeds_a_dot(op)
+        memory = SHARED if is_operand else "GM" if op.name in STORES else "registers"
+        work = _work(op, device, builder.model)
+        tiles[op] = builder.emit(op, work, inputs, memory, op.size * op.element.bytes)
+    for buffer in {tile.buffer for tile in tiles.values() if tile.buffer.memory == SHARED}:
+        builder.multiply(buffer, *buffering(options))
+    return builder.finish()
+
+
+def _feeds_a_dot(op: Op) -> bool:
+    return any(
+        (user.name == "dot" and op in user.inputs[:2])
+        or (user.name == "cast" and _feeds_a_dot(user))
+        for user in op.users
+    )
+
+
+def _work(op: Op, device: Device, model: Model) -> Work:
+    def cycles(ns: float) -> int:
+        return max(ceil(ns * device.clock_mhz / 1000), 1)
+
+    def computing(multiply_adds: int, *kinds: str) -> int:
+        rate = next(
+            device.tflops[kind] for kind in (*kinds, *device.tflops) if kind in device.tflops
+        )
+        return cycles(2 * multiply_adds / (1000 * rate / device.cores))
+
+    if op.name == "load" or op.name in STORES:
+        if op.name == "atomic":
+            model.troubles.warn(
+                f"{op.line}: an atomic operation is costed as a store, without contention."
+            )
+        time = cycles(max(op.burst_bytes, BURST) / device.core_gb_s)
+        return Work(op.name, "", "LOAD" if op.name == "load" else "STORE", time, op.bytes)
+    if op.name == "dot":
+        given = op.given or op.element
+        kinds = {1: ("int8",), 2: (given.name, "fp16")}.get(given.bytes, ("tf32", "fp32"))
+        return Work("dot", "", "MMA", computing(op.operations, *kinds), None, op.operations)
+    if not (steps := vector_costs.instructions(op)):
+        model.troubles.warn(
+            f"{op.line}: `{op.name}` has no cost model, and is assumed to cost as much as exp."
+        )
+    time = computing(op.operations * len(steps or [op.name]), "fp32")
+    return Work(op.name, "", "ALU", time, None, op.operations)

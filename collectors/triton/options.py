@@ -1,0 +1,214 @@
+"""Every option and variable that Triton's backends take, and what we do with each."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from profiler.errors import StreamscopeError
+
+Backend = Literal["ascend", "metax", "other"]
+MODELLED, RECORDED = "modelled", "recorded only"
+
+
+class Rejected(StreamscopeError):
+    """The compiler would refuse this configuration. An autotuner goes on to the next."""
+
+
+class Option(NamedTuple):
+    backend: Backend | None  # None for all
+    values: tuple[object, ...] | type | None  # None for anything
+    default: object = None
+    use: str = RECORDED
+
+
+def _recorded(backend: Backend | None, values: Any, names: str) -> dict[str, Option]:
+    return dict.fromkeys(names.split(), Option(backend, values))
+
+
+_SWITCH = ("0", "1")
+OPTIONS: dict[str, Option] = {
+    "multibuffer": Option("ascend", bool, True, MODELLED),
+    "inject_barrier_all": Option("ascend", bool, None, MODELLED),
+    "stream": Option(None, None, None, MODELLED),
+    "auto_blockify_size": Option("ascend", int, 1, MODELLED),
+    "tile_mix_vector_loop": Option("ascend", (1, 2, 4, 8), None, MODELLED),
+    "tile_mix_cube_loop": Option("ascend", (1, 2, 4, 8), None, MODELLED),
+    "limit_auto_multi_buffer_of_local_buffer": Option(
+        "ascend", ("no-limit", "no-l0c"), None, MODELLED
+    ),
+    "set_workspace_multibuffer": Option("ascend", (2, 4)),
+    "enable_nd2nz_on_vector": Option("ascend", bool, False),
+    "enable_linearize": Option("ascend", None),
+    **_recorded(
+        "ascend",
+        bool,
+        "limit_auto_multi_buffer_only_for_local_buffer enable_auto_bind_sub_block "
+        "enable_hivm_auto_cv_balance sync_solver unit_flag inject_block_all "
+        "disable_auto_inject_block_sync",
+    ),
+    "pipeline": Option("metax", ("basic", "cpasync", ""), "basic", MODELLED),
+    "scenario": Option("metax", str, ""),
+    "num_stages": Option(None, int, 3, MODELLED),  # but not on Ascend
+    "num_warps": Option(None, int, 4),
+    "num_ctas": Option(None, int, 1),
+    **_recorded(
+        None, None, "maxnreg ir_override debug enable_fp_fusion extern_libs launch_cooperative_grid"
+    ),
+}
+VARIABLES: dict[str, Option] = {
+    "TRITON_ALL_BLOCKS_PARALLEL": Option("ascend", _SWITCH, "0", MODELLED),
+    "TRITON_MEMORY_DISPLAY": Option("ascend", _SWITCH, "0", MODELLED),
+    "ENABLE_PRINT_UB_BITS": Option("ascend", _SWITCH, "0", MODELLED),
+    "TRITON_ENABLE_TASKQUEUE": Option("ascend", _SWITCH, "1", MODELLED),
+    "TRITON_COMPILE_ONLY": Option(None, _SWITCH, "0", MODELLED),
+    "TRITON_PRINT_AUTOTUNING": Option(None, _SWITCH, "0", MODELLED),
+    "TRITON_ENABLE_PERSISTENT_AUTOTUNE_CONFIGS": Option(None, _SWITCH, "0", MODELLED),
+    "TRITON_AUTOTUNE_CONFIG_PATH": Option(None, str, None, MODELLED),
+    "TRITON_DEFAULT_FP_FUSION": Option(None, _SWITCH, "1"),
+    "TRITON_BENCH_METHOD": Option(None, ("npu", "default")),
+    **_recorded(
+        None,
+        _SWITCH,
+        "TRITON_ALWAYS_COMPILE TRITON_INTERPRET TRITON_DEVICE_PRINT TRITON_ENABLE_SANITIZER "
+        "TRITON_DISABLE_FFTS TRITON_DISABLE_PRECOMPILE TRITON_ASCEND_COMPILE_SPEED_OPT "
+        "INDUCTOR_ASCEND_AGGRESSIVE_AUTOTUNE TRITON_DEBUG LLVM_IR_ENABLE_DUMP USE_IR_LOC "
+        "TRITON_ENABLE_LLVM_DEBUG MLIR_ENABLE_REMARK MLIR_ENABLE_TIMING LLVM_ENABLE_TIMING "
+        "TRITON_KERNEL_DUMP TRITON_KERNEL_OVERRIDE TRITON_CACHE_AUTOTUNING",
+    ),
+    **_recorded(
+        None,
+        str,
+        "TRITON_REMOTE_RUN_CONFIG_PATH MLIR_ENABLE_DUMP TRITON_REPRODUCER_PATH TRITON_CACHE_DIR "
+        "TRITON_LLVM_DEBUG_ONLY TRITON_DUMP_DIR TRITON_OVERRIDE_DIR DISABLE_LLVM_OPT",
+    ),
+}
+_WORDS = {"true": "1", "on": "1", "false": "0", "off": "0"}
+_VENDORS = {"ascend": "Ascend", "metax": "MetaX"}
+
+
+def variable(name: str) -> str:
+    """Its value or its default; a switch is `0` or `1`."""
+    option, given = VARIABLES[name], os.environ.get(name, "").strip()
+    given = _WORDS.get(given.lower(), given) if option.values is _SWITCH else given
+    return given or str(option.default or "")
+
+
+def is_on(name: str) -> bool:
+    return variable(name) == "1"
+
+
+@dataclass
+class Options:
+    """Those of one launch. What the backend does not take has no effect."""
+
+    backend: Backend
+    given: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+
+    def __getitem__(self, name: str) -> Any:
+        value = self.given.get(name) if self._applies(OPTIONS[name]) else None
+        return OPTIONS[name].default if value is None else value
+
+    def _applies(self, option: Option) -> bool:
+        return option.backend in (None, self.backend)
+
+    def is_on(self, name: str) -> bool:
+        return self._applies(VARIABLES[name]) and is_on(name)
+
+    def listed(self) -> list[dict[str, str]]:
+        """What was given or set, and the defaults that are modelled; each with its use."""
+        defaults = {
+            name: option.default
+            for name, option in OPTIONS.items()
+            if option.default is not None and self._use(name) == MODELLED
+        }
+        settings = {name: os.environ[name] for name in VARIABLES if os.environ.get(name)}
+        settings.pop("TRITON_INTERPRET", None)  # it is always on here
+        return [
+            {"name": name, "value": str(value), "use": self._use(name)}
+            for name, value in (defaults | self.given | settings).items()
+        ]
+
+    def _use(self, name: str) -> str:
+        option = OPTIONS.get(name) or VARIABLES.get(name)
+        is_idle = name == "num_stages" and self.backend == "ascend"
+        return option.use if option and self._applies(option) and not is_idle else RECORDED
+
+
+def checked(backend: Backend, given: Mapping[str, Any]) -> Options:
+    found = Options(backend, {name: value for name, value in given.items() if value is not None})
+    for name, value in found.given.items():
+        if (option := OPTIONS.get(name)) is None:
+            found.warnings.append(f"`{name}` is no argument or known option.{_hint(name, OPTIONS)}")
+        elif option.backend and option.backend != backend:
+            vendor = _VENDORS[option.backend]
+            found.warnings.append(
+                f"`{name}` is {vendor}'s option, and does nothing on this device."
+            )
+        else:
+            _check_value(name, value, option)
+    for name, option in VARIABLES.items():
+        if option.values is _SWITCH and variable(name) not in ("", *_SWITCH):
+            found.warnings.append(f"{name} is {variable(name)!r}, not 0 or 1, and counts as 0.")
+    if found["auto_blockify_size"] > 1 and not found.is_on("TRITON_ALL_BLOCKS_PARALLEL"):
+        found.warnings.append(
+            "auto_blockify_size does nothing without TRITON_ALL_BLOCKS_PARALLEL=1."
+        )
+    if backend == "metax":
+        _check_metax(found)
+    return found
+
+
+def _hint(word: str, known: Any) -> str:
+    spellings = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(word.strip().lower(), spellings, n=1)
+    return f" Did you mean `{spellings[close[0]]}`?" if close else ""
+
+
+def _check_value(name: str, value: object, option: Option) -> None:
+    values = (False, True) if option.values is bool else option.values
+    if isinstance(values, tuple) and value not in values:
+        raise Rejected(f"`{name}` must be one of {', '.join(map(repr, values))}, not {value!r}.")
+    least = 0 if name == "num_stages" else 1
+    if values is int and (not isinstance(value, int) or value < least):
+        raise Rejected(f"`{name}` must be a whole number from {least} on, not {value!r}.")
+    if values is str and not isinstance(value, str):
+        raise Rejected(f"`{name}` must be text, not {value!r}.")
+
+
+# Each documented item of a scenario, and the pipelines under which it does something.
+_EVERY = ("basic", "cpasync", "")
+SCENARIOS = {
+    **dict.fromkeys(("flashattn-fwd", "flashattn-bwd", "mla", "storeCoalesce"), _EVERY),
+    "unroll": ("cpasync",),
+    "roll": ("basic",),
+    "unprefetch": ("basic",),
+    "fullstage": ("basic", "cpasync"),
+}
+_UNDOCUMENTED = (
+    "singleshm", "dot_operands_out_loop", "cvt_shm_no_pad", "smemOffsetCache", "smemIndexOpt",
+    "disable_int8_opt", "disable-live-range-split", "noaddropt",
+)  # fmt: skip
+_EXCLUSIVE = (("flashattn-fwd", "flashattn-bwd", "mla"), ("roll", "unroll"))
+
+
+def _check_metax(options: Options) -> None:
+    """mcTriton itself takes any scenario in silence."""
+    if options["num_warps"] not in (1, 2, 4, 8, 16):
+        raise Rejected(f"`num_warps` must be a power of two up to 16, not {options['num_warps']}.")
+    items, pipeline = [*filter(None, options["scenario"].split(";"))], options["pipeline"]
+    for group in _EXCLUSIVE:
+        if len(clashing := [item for item in group if item in items]) > 1:
+            raise Rejected(f"The scenario items {' and '.join(clashing)} conflict. Keep one.")
+    if "mla" in items and options["num_stages"] == 2 and not pipeline:
+        raise Rejected('The scenario mla with 2 stages needs a pipeline, not pipeline="".')
+    for item in items:
+        if item not in (*SCENARIOS, *_UNDOCUMENTED):
+            hint = _hint(item, [*SCENARIOS, *_UNDOCUMENTED])
+            options.warnings.append(f"The scenario item {item!r} is unknown, and ignored.{hint}")
+        elif pipeline not in SCENARIOS.get(item, _EVERY):
+            options.warnings.append(
+                f"The scenario item {item} does nothing under pipeline={pipeline!r}."
+            )

@@ -1,0 +1,164 @@
+"""Launches Triton kernels on the simulated runtime."""
+
+import inspect
+import operator
+from collections.abc import Hashable, Sequence
+from math import prod
+from types import SimpleNamespace
+from typing import Any
+
+from collectors.recording import Recording
+from collectors.triton import estimate, gpu
+from collectors.triton.arrays import as_argument, spans
+from collectors.triton.driver import Driver, do_bench
+from collectors.triton.estimate import Launch, TritonModel
+from collectors.triton.options import OPTIONS, Backend, Rejected, checked
+from collectors.triton.tuning import Tuning
+from profiler.callers import user_line
+from profiler.errors import StreamscopeError
+from profiler.runtime import api as rt
+from profiler.runtime.host import current
+from profiler.runtime.launches import Argument
+
+TRIAL_PROGRAMS = 12
+_BACKENDS: dict[str, Backend] = {"ascend910b": "ascend", "c500": "metax"}
+_WARP_THREADS = {"metax": 64, "other": 32, "ascend": 1}
+
+
+class Session:
+    """What the hooks call for as long as one run is recorded."""
+
+    def __init__(self, recording: Recording, sample_programs: int | None) -> None:
+        self._device, self._run = recording.simulation.device, recording.models
+        self._troubles, self._sample = recording.troubles, sample_programs
+        self._backend = _BACKENDS.get(self._device.family, "other")
+        self._models: dict[Hashable, TritonModel] = {}
+        self._streams: dict[Hashable, rt.Stream] = {}
+        self._tuning = Tuning(self._run, self._troubles, self._device)
+        self.tune, self.bench, self.do_bench = self._tuning.tune, self._tuning.bench, do_bench
+        self.default_stages = 2 if self._backend == "metax" else 3
+
+    def driver(self) -> Driver:
+        return Driver(self._device, self._backend)
+
+    def launch(
+        self, kernel: Any, args: Sequence[Any], grid: Any, keywords: dict[str, Any], warmup: bool
+    ) -> Any:
+        trial = self._tuning.trial
+        try:
+            launch = self._bound(kernel, args, grid, keywords)
+            if not prod(launch.grid) or warmup:
+                return None
+            estimate.check_grid(launch)
+            if trial:
+                trial.model = self._modelled(launch, TRIAL_PROGRAMS, undone=True)
+                return None
+            return self._launch(launch)
+        except Rejected as error:
+            if trial:
+                raise
+            raise Rejected(f"{user_line()}: {kernel.fn.__name__} is rejected: {error}") from None
+
+    def _bound(
+        self, kernel: Any, args: Sequence[Any], grid: Any, keywords: dict[str, Any]
+    ) -> Launch:
+        own = {name: value for name, value in keywords.items() if name in kernel.arg_names}
+        try:
+            bound = inspect.signature(kernel.fn).bind(*args, **own)
+        except TypeError as error:
+            raise StreamscopeError(f"{user_line()}: {kernel.fn.__name__}: {error}.") from None
+        bound.apply_defaults()
+        arguments = {name: as_argument(value) for name, value in bound.arguments.items()}
+        # A kernel may declare `num_stages` or `num_warps` as a parameter too.
+        shared = {name for name in own if name.startswith("num_") and name in OPTIONS}
+        options = checked(
+            self._backend, {k: v for k, v in keywords.items() if k not in own or k in shared}
+        )
+        for message in options.warnings:
+            self._troubles.warn(f"{kernel.fn.__name__}: {message}")
+        for hook in kernel.pre_run_hooks:
+            hook(*args, **own)
+        return Launch(
+            kernel,
+            arguments,
+            _grid(grid(keywords | arguments) if callable(grid) else grid),
+            options,
+        )
+
+    def _modelled(self, launch: Launch, most: int | None, undone: bool) -> TritonModel:
+        """Launches that do the same work share a model."""
+        recorded = estimate.record(launch, self._device, most, undone)
+        look = (launch.name, launch.grid, str(launch.options.listed()), str(launch.constants))
+        key = (*look, *recorded.tapes, tuple(recorded.order), recorded.memory_bytes)
+        if key not in self._models:
+            model = self._models[key] = TritonModel(launch, recorded, self._device)
+            if launch.options.is_on("ENABLE_PRINT_UB_BITS"):
+                print(f"UB size = {8 * model.needed('UB')} bits")
+        return self._models[key]
+
+    def _launch(self, launch: Launch) -> object:
+        options = launch.options
+        only_checks = options.is_on("TRITON_COMPILE_ONLY")
+        model = self._modelled(launch, TRIAL_PROGRAMS if only_checks else self._sample, only_checks)
+        self._run.add(model)
+        if options.backend == "ascend":
+            model.display_memory()
+        if model.rejection:
+            raise Rejected(f"{model.rejection} (Estimated before compilation.)")
+        if only_checks:
+            self._troubles.inform("TRITON_COMPILE_ONLY is set: kernels were checked, but not run.")
+        else:
+            self._submit(launch, model)
+        sizes = {"shared": model.needed(gpu.SHARED), "required_ub_bits": 8 * model.needed("UB")}
+        return SimpleNamespace(name=launch.name, metadata=SimpleNamespace(**sizes))
+
+    def _submit(self, launch: Launch, model: TritonModel) -> None:
+        options, stream = launch.options, self._stream(launch.options["stream"])
+        if self._sample and self._sample < model.programs:
+            self._troubles.warn(
+                f"Only {self._sample:,} of {launch.name}'s programs ran (--sample-programs), so "
+                "its outputs are incomplete. Its time is scaled up to the whole grid."
+            )
+        threads = options["num_warps"] * _WARP_THREADS[self._backend]
+        rt.launch(
+            launch.name,
+            {
+                name: _described(name, value, name in launch.constants)
+                for name, value in launch.arguments.items()
+            },
+            grid=launch.grid,
+            block=min(threads, self._device.threads_per_core),
+            shared_memory=model.needed(gpu.SHARED),
+            stream=stream,
+            model=model,
+        )
+        if options.backend == "ascend" and not options.is_on("TRITON_ENABLE_TASKQUEUE"):
+            (stream or rt.default_stream()).synchronize()
+
+    def _stream(self, given: Any) -> rt.Stream | None:
+        """One of the runtime's own, or any id; 0 is the default stream."""
+        if not given or isinstance(given, rt.Stream):
+            return given or None
+        key = (current().card, str(given))
+        if key not in self._streams:
+            self._streams[key] = rt.Stream(f"stream={given}")
+        return self._streams[key]
+
+
+def _grid(given: Any) -> tuple[int, ...]:
+    try:
+        axes = tuple(map(operator.index, given))
+    except TypeError:
+        axes = ()
+    if not 1 <= len(axes) <= 3 or min(axes) < 0:
+        message = f"A grid is a tuple of 1 to 3 whole numbers, not {given!r}."
+        raise StreamscopeError(f"{user_line()}: {message}")
+    return (*axes, 1, 1)[:3]
+
+
+def _described(name: str, value: object, is_constant: bool) -> Argument:
+    if len(found := spans(name, value)) == 1:
+        return Argument(name, found[0].shape, found[0].type, "")
+    if found:
+        return Argument(name, None, "tuple", f"{len(found)} arrays")
+    return Argument(name, None, "constexpr" if is_constant else type(value).__name__, str(value))

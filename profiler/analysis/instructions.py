@@ -1,0 +1,112 @@
+"""Where a kernel's time goes, by instruction and by source line; its stalls and critical path."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from profiler.analysis.pipe_names import mskpp_name
+from profiler.analysis.pipes import Row, amounts_of, in_cycles, instructions, stated
+from profiler.tables import arguments
+from profiler.tables.columns import NONE, Array, groups, numbers
+from profiler.tables.profile import (
+    Profile,
+    column,
+    exact_times,
+    linked_from,
+    names,
+    of_kind,
+    tracks,
+)
+from profiler.tables.schemas import WAITED, Kind
+
+
+def _ranked(profile: Profile, rows: list[Row], *keys: str) -> pa.Table:
+    whole = sum(row["time_ns"] for row in rows) or 1
+    for row in rows:
+        row |= {"share": row["time_ns"] / whole, "cycles": in_cycles(profile, row["time_ns"])}
+    texts = dict.fromkeys(keys, pa.string())
+    figures = {
+        "calls": pa.int64(),
+        "time_ns": pa.float64(),
+        "cycles": pa.int64(),
+        "share": pa.float64(),
+    }
+    amounts = dict.fromkeys(("bytes", "operations", "slice"), pa.int64())
+    found = pa.Table.from_pylist(rows, pa.schema(texts | figures | amounts))
+    return found.sort_by([("time_ns", "descending")])
+
+
+def _summed(profile: Profile, chosen: Array) -> Row:
+    ids = instructions(profile)[chosen]
+    starts, ends = exact_times(profile)
+    time = round(float((ends[ids] - starts[ids]).sum()), 6)
+    return amounts_of(profile, chosen) | {"calls": len(ids), "time_ns": time}
+
+
+def instruction_table(profile: Profile) -> pa.Table:
+    """Summed over all cores, so the shares are of all pipes' time together."""
+    ids = instructions(profile)
+    rows = profile.pipe_totals.filter(pc.field("instruction").is_valid()).to_pylist()
+    pipes = [mskpp_name(track.pipe or "") for track in tracks(profile)]
+    pipe_codes = np.unique(pipes, return_inverse=True)[1][column(profile, "track")[ids]]
+    for chosen in groups(column(profile, "name")[ids], pipe_codes):
+        name = names(profile)[column(profile, "name")[ids[chosen[0]]]].as_py()
+        pipe = pipes[column(profile, "track")[ids[chosen[0]]]]
+        rows.append({"instruction": name, "pipe": pipe} | _summed(profile, chosen))
+    return _ranked(profile, rows, "instruction", "pipe")
+
+
+def line_table(profile: Profile) -> pa.Table:
+    """Time by source line, where the instructions have one."""
+    rows = np.unique(column(profile, "arguments")[instructions(profile)])
+    found = arguments.decoded(profile.arguments, rows)
+    # The simulator gives a stack as `code`; our models give `source` and the line's text.
+    lines = [
+        (str(each["source"]), str(each.get("code", ""))) if "source" in each
+        else (str(each.get("code") or "").partition("\n")[0], "")
+        for each in found
+    ]  # fmt: skip
+    distinct = {line: at for at, line in enumerate(dict.fromkeys(lines))}
+    codes = np.array([distinct[line] for line in lines], int)[stated(profile)[1]]
+    listed = list(distinct)
+    summed = [
+        dict(zip(("source", "code"), line, strict=True)) | _summed(profile, chosen)
+        for chosen in groups(codes)
+        if (line := listed[codes[chosen[0]]])[0]
+    ]
+    return _ranked(profile, summed, "source", "code")
+
+
+def stall_table(profile: Profile) -> pa.Table:
+    """In our predictions, how long each pipe stood still, and for which instruction."""
+    waits = of_kind(profile, Kind.WAIT)
+    cause = np.maximum(*(linked_from(profile, kind)[waits] for kind in (WAITED, "flag")))
+    waits, cause = waits[cause != NONE], cause[cause != NONE]
+    track, name = column(profile, "track"), column(profile, "name")
+    starts, ends = exact_times(profile)
+    rows = []
+    for chosen in groups(track[waits], track[cause], name[cause]):
+        own, first = waits[chosen], cause[chosen[0]]
+        lanes = [tracks(profile)[track[id]] for id in (own[0], first)]
+        waiting, awaited = (f"{lane.core or ''} {lane.pipe}".strip() for lane in lanes)
+        rows.append(
+            {
+                "pipe": waiting,
+                "waits_for": f"{names(profile)[name[first]].as_py()} on {awaited}",
+                "calls": len(own),
+                "time_ns": round(float((ends[own] - starts[own]).sum()), 6),
+                "slice": int(own[np.argmax(ends[own] - starts[own])]),
+            }
+        )
+    return _ranked(profile, rows, "pipe", "waits_for").drop_columns(["bytes", "operations"])
+
+
+def critical_path(profile: Profile) -> pa.Table:
+    """The chain of instructions that sets a prediction's time, summed by name."""
+    ids = instructions(profile)
+    on_path = np.flatnonzero(numbers(profile.slices["critical"])[ids])
+    rows = []
+    for chosen in groups(column(profile, "name")[ids[on_path]]):
+        name = names(profile)[column(profile, "name")[ids[on_path[chosen[0]]]]].as_py()
+        rows.append({"instruction": name} | _summed(profile, on_path[chosen]))
+    return _ranked(profile, rows, "instruction")
