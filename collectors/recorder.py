@@ -1,5 +1,6 @@
 """Runs a program on the simulated runtime, with the chosen collectors listening."""
 
+import gc
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -65,7 +66,7 @@ def record(
         raise StreamscopeError(f"At least 1 program must be sampled, not {sample_programs}.")
     simulation, recorded = Simulation(description, cards), Recorded()
     # The arguments stay mapped in memory after their folder is gone.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, _rare_collections():
         recording = Recording(simulation, chosen, Path(folder))
         for activity, collect in COLLECTORS.items():
             if activity in chosen.activities or activity in chosen.traces:
@@ -93,6 +94,20 @@ def record(
             recorded.profile = _with_models(recording.profile(about), recording.models)
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A model's objects all live to its end, and looking through them took a third of its time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(2_000_000)
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():  # ages them without looking, or the next collection would
+            gc.freeze()
+            gc.unfreeze()
+        gc.set_threshold(*thresholds)
+
+
 def _check_places(device: Device, cards: int, chosen: Choices) -> None:
     if not 1 <= cards <= MOST_CARDS:
         raise StreamscopeError(f"From 1 to {MOST_CARDS:,} cards can be simulated, not {cards}.")
@@ -112,12 +127,18 @@ def _with_models(profile: Profile, run: ModelRun) -> Profile:
     losers = {trial.model for trial in run.trials if trial.rejected}
     losers |= {each for each in run.models if each.rejection or each not in launched}
     told = dict.fromkeys(
-        n for each in run.models if each not in losers for n in notices(each.profile)
+        replace(notice, message=f"{each.model.name}: {notice.message}")
+        if len(models) > 1 and "overflow" in notice.message
+        else notice
+        for each in run.models
+        if each not in losers
+        for notice in notices(each.profile)
     )
     profile = replace(
         with_notices(profile, list(told)[:MOST_NOTICES]), models=models, trials=trials
     )
     if models and not len(profile.slices):
         return replace(profile, metadata=replace(profile.metadata, evidence="predicted"))
-    is_empty = not models and not len(of_kind(profile, *STREAM_WORK, *IN_KERNEL))
+    has_failed = any(notice.message.startswith(INCOMPLETE) for notice in notices(profile))
+    is_empty = not (models or has_failed or len(of_kind(profile, *STREAM_WORK, *IN_KERNEL)))
     return with_notices(profile, [Notice("warning", _EMPTY)] * is_empty)

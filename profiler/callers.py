@@ -24,18 +24,17 @@ class Line(NamedTuple):
         return f"{self.file}:{self.number}"
 
 
-_lines: dict[tuple[object, int], Line] = {}
+# By the identity of the code, which is kept so that no other can take its place.
+_lines: dict[tuple[int, int], tuple[Line, object]] = {}
 
 
 def user_line() -> Line:
-    frame: FrameType = sys._getframe(1)
-    while is_library(frame.f_code.co_filename) and frame.f_back:
+    frame: FrameType = sys._getframe(2)  # the caller is always ours
+    while is_library((code := frame.f_code).co_filename) and frame.f_back:
         frame = frame.f_back
-    # Equal code objects may come from different files.
-    key = ((frame.f_code.co_filename, frame.f_code), frame.f_lasti)
-    if key not in _lines:
-        _lines[key] = line_at(frame.f_code.co_filename, frame.f_lineno)
-    return _lines[key]
+    if (found := _lines.get(key := (id(code), frame.f_lasti))) is None:
+        found = _lines[key] = line_at(code.co_filename, frame.f_lineno), code
+    return found[0]
 
 
 def line_at(file: str, number: int) -> Line:

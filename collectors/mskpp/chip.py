@@ -1,6 +1,7 @@
 """The contexts of a model: Chip, Core and VecScope."""
 
 import itertools
+import math
 import numbers
 import os
 import re
@@ -18,7 +19,7 @@ from profiler.analysis.pipes import pipe_table
 from profiler.callers import user_line
 from profiler.devices.chips import CHIPS
 from profiler.kernels.costs import CLOCK_MHZ
-from profiler.kernels.hazards import warn_of_hazards
+from profiler.kernels.hazards import warn_of_hazards, warn_of_overlap_beyond_capacity
 from profiler.kernels.instructions import SET_FLAG, WAIT_FLAG, Model
 from profiler.kernels.scheduler import schedule
 from profiler.tables.profile import Profile
@@ -87,7 +88,10 @@ class Chip:
     @staticmethod
     def set_cache_hit_ratio(config: Mapping[str, float]) -> None:
         ratio = config.get("cache_hit_ratio") if isinstance(config, Mapping) else None
-        if not isinstance(ratio, numbers.Real) or not 0 <= float(ratio) <= 1:
+        run = current_run()
+        is_exact = block.is_exact if (block := ACTIVE.get()) else run and run.mskpp_exact
+        highest = math.inf if is_exact else 1  # msKPP takes any
+        if not isinstance(ratio, numbers.Real) or not 0 <= float(ratio) <= highest:
             refuse(f'Give {{"cache_hit_ratio": a number from 0 to 1}}, not {config!r}.')
         _settings().hit_ratio = float(ratio)
 
@@ -138,6 +142,7 @@ class Chip:
             write_outputs(files, Path(self.output_dir))
             block.model.facts["Files"] = Path(self.output_dir).name
         self._finished = KernelModel(block.model)
+        warn_of_overlap_beyond_capacity(block.model, self._finished.plans)
         if run := current_run():
             run.last_hit_ratio = block.hit_ratio
             run.add(self._finished)

@@ -11,6 +11,9 @@ from profiler.kernels.instructions import Instruction, Value
 MEMORIES = ("GM", "UB", "L1", "L0A", "L0B", "L0C", "FB", "BT", "VEC")
 FORMATS = ("ND", "NZ", "NCHW", "NHWC", "NC1HWC0", "FRACTAL", "FRACTAL_NZ")
 LARGEST = 2**31 - 1
+_REMEDY = (
+    "Load it or give them. If an instruction makes it, issue that with a second call: f(...)()."
+)
 _CONVERSIONS = {
     ("GM", "L1", "ND", "NZ"), ("GM", "L1", "NHWC", "NC1HWC0"),
     ("L0C", "GM", "NZ", "ND"), ("L0C", "GM", "NC1HWC0", "NHWC"),
@@ -136,7 +139,7 @@ def check_input(tensor: object, line: Line) -> None:
     if not isinstance(tensor, Tensor):
         refuse(f"An input must be a Tensor, not {tensor!r}. A call returns a tuple of one.", line)
     if not (tensor.dtype and tensor.size and tensor.format):
-        refuse(f"The input {tensor} lacks a type, size or format. Load it or give them.", line)
+        refuse(f"The input {tensor} lacks a type, size or format. {_REMEDY}", line)
 
 
 def check_type(dtype: object) -> None:
@@ -145,6 +148,6 @@ def check_type(dtype: object) -> None:
 
 
 def check_size(size: object) -> None:
-    is_list = isinstance(size, list) and size and all(is_whole(n) and n >= 0 for n in size)
+    is_list = isinstance(size, list) and size and all(map(is_whole, size)) and min(size) >= 0
     if not is_list or prod(size) > LARGEST:  # type: ignore[call-overload]
         refuse(f"A size is a list of whole numbers with a product below 2^31, not {size!r}.")

@@ -12,6 +12,7 @@ from profiler.analysis.intervals import union
 from profiler.analysis.plans import checked, figures, live_bytes, slots
 from profiler.tables.columns import Array, numbers
 from profiler.tables.profile import Profile, column, names, remembered
+from profiler.wording import size
 
 MOST_COMPARED = 3000  # slots, when looking for aliases; only our own plans have more
 
@@ -90,6 +91,14 @@ def buffer_lines(profile: Profile, plan: int = 0) -> pa.Table:
             }
         )
     return pa.Table.from_pylist(sorted(rows, key=lambda r: (-r["at_peak_bytes"], -r["most_bytes"])))
+
+
+def fullest_line(profile: Profile, plan: int) -> str:
+    """A sentence on the source line that holds most at the peak."""
+    row = next(iter(buffer_lines(profile, plan)[:1].to_pylist()), None)
+    if not row or row["source"] == "unknown":
+        return ""
+    return f"{row['source']} holds most then: {size(row['at_peak_bytes'])}, in {row['name']}."
 
 
 def differences(profile: Profile, other: Profile, plan: int = 0, other_plan: int = 0) -> pa.Table:

@@ -16,7 +16,7 @@ def is_of_runs(first: Profile, second: Profile) -> bool:
 def is_of_pipes(first: Profile, second: Profile) -> bool:
     def predicts(one: Profile, other: Profile) -> bool:
         if one.metadata.evidence == "predicted":
-            return bool(one.models) or pipes.has_pipes(one)
+            return (bool(one.models) or pipes.has_pipes(one)) and pipes.has_pipes(other)
         return bool(one.models) and pipes.has_pipes(other) and (one is other or not other.models)
 
     return predicts(first, second) or predicts(second, first)
@@ -37,14 +37,15 @@ def compare(
         rows = pipe_ratios.ratios(pair).drop_columns(["slice", "other_slice"]).to_pylist()
         return found | {
             "measured_is": pair.measurement.metadata.evidence,
-            "verdict": pipe_ratios.verdict(rows, pair.measurement.metadata.evidence),
+            "verdict": pipe_ratios.verdict(pair),
             "pipes": [row for row in rows if row["pipe"] != TOTAL],
             "total": next((row for row in rows if row["pipe"] == TOTAL), None),
         }
     if not are_runs:
         raise StreamscopeError(
             f"{first.metadata.name} and {second.metadata.name} cannot be compared. Give two runs "
-            "with kernels, or a prediction and a measurement by pipe."
+            "with kernels, or a prediction and a measurement by pipe: from `msprof op`, or taken "
+            "with aic_metrics=PipeUtilization."
         )
     if asks_for_pipes:
         raise StreamscopeError("A kernel or model is chosen for a prediction, and neither has one.")

@@ -92,7 +92,7 @@ def _by_core(rows: list[Row]) -> dict[Key, dict[str, Row]]:
 def _matched(pair: Pair) -> dict[Key, tuple[list[Row], dict[str, float]]]:
     """Each pipe's predicted rows, and its measured time on each core."""
     predicted = _by_core(pipes.totals(pair.prediction))
-    measured = _by_core(pipes.totals(pair.measurement, pair.kernel))
+    measured = _by_core(pipes.working(pipes.totals(pair.measurement, pair.kernel)))
     found = {}
     for key in dict.fromkeys([*predicted, *measured]):
         side, pipe = key
@@ -120,7 +120,7 @@ def _together(sides: list[dict[str, Row]], pipe: str) -> dict[str, Row]:
 
 
 def ratios(pair: Pair) -> pa.Table:
-    """Medians over the cores, with most time to win first; the total comes last."""
+    """Medians over the cores that work, with most time to win first; the total comes last."""
     rows: list[Row] = []
     matched = _matched(pair)
     spots = {
@@ -161,7 +161,12 @@ def _advice(pipe: str, row: Row, evidence: str) -> str:
     return _ADVICE.get(pipe, "Overlap the pipes: double-buffer, and remove needless waits.")
 
 
-def verdict(rows: list[Row], evidence: str) -> str:
+def verdict(pair: Pair) -> str:
+    told = _outcome(ratios(pair).to_pylist(), pair.measurement.metadata.evidence)
+    return told + pipes.idle_cores(pair.measurement, pair.kernel)
+
+
+def _outcome(rows: list[Row], evidence: str) -> str:
     total = next((row for row in rows if row["pipe"] == TOTAL and row["ratio"]), None)
     whole = (
         f"The {evidence} kernel takes {total['ratio']:.2f} times its prediction. " if total else ""
@@ -170,6 +175,13 @@ def verdict(rows: list[Row], evidence: str) -> str:
     if not best or not best["ratio"]:
         return f"{whole}The two have no pipe in common."
     if all((row["ratio"] or 0) <= 1 + CLOSE for row in rows if row["pipe"] != TOTAL):
+        if faster := [
+            r["pipe"] for r in rows if r is not total and 0 < (r["ratio"] or 0) < 1 - CLOSE
+        ]:
+            return (
+                f"{whole}No pipe is slower than predicted, and some are faster "
+                f"({', '.join(faster)}): check the model's share of the work and its hit ratio."
+            )
         return f"{whole}Every pipe is at its predicted limit."
     return (
         f"{whole}Most is to be won on {best['pipe']}: {duration(best['to_win_ns'])}, "

@@ -28,6 +28,7 @@ from profiler.tables.schemas import Kind
 from profiler.wording import duration, natural_key
 
 Row = dict[str, Any]
+IDLE = 0.05  # of the longest time on its side
 _NOT_WORK = ("CACHEMISS", "ALL")  # the simulator's lanes for stalls and barriers
 
 
@@ -115,6 +116,24 @@ def totals(profile: Profile, kernel: str | None = None) -> list[Row]:
     return list(own.filter(pc.field("pipe").is_valid()).to_pylist())
 
 
+def working(rows: list[Row]) -> list[Row]:
+    """Without the cores that only start and stop, where others on their side do the work."""
+    times = {(row["core"], row["side"]): row["time_ns"] for row in rows if row["pipe"] == TOTAL}
+    longest: dict[str | None, float] = defaultdict(float)
+    for (_, side), time in times.items():
+        longest[side] = max(longest[side], time)
+    idle = {core for core, time in times.items() if time < IDLE * longest[core[1]]}
+    return [row for row in rows if (row["core"], row["side"]) not in idle]
+
+
+def idle_cores(profile: Profile, kernel: str | None) -> str:
+    """A sentence, if there are any."""
+    rows = totals(profile, kernel)
+    every, busy = ({(r["core"], r["side"]) for r in own} for own in (rows, working(rows)))
+    told = f" Left out: {len(every - busy):,} of {len(every):,} cores, which have next to no work."
+    return told if every - busy else ""
+
+
 _PIPES = pa.schema(
     {
         "core": pa.string(), "side": pa.string(), "pipe": pa.string(), "time_ns": pa.float64(),
@@ -145,30 +164,29 @@ def pipe_table(profile: Profile, kernel: str | None = None) -> pa.Table:
 
 
 def limiting_pipe(profile: Profile, kernel: str | None = None) -> str:
-    """A sentence on the pipe that is busiest, by the median over the cores that have it."""
-    rows = pipe_table(profile, kernel).to_pylist()
-    # A model without cores has one pipe for the loads of both sides.
-    is_shared = profile.metadata.evidence == "predicted"
-    by_pipe: dict[tuple[str | None, str], dict[str, list[Row]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    for row in rows:
-        by_pipe[None if is_shared else row["side"], row["pipe"]][row["core"]].append(row)
+    """A sentence on the pipe that is busiest, by the median over the cores that work."""
+    cores = {(row["core"], row["side"]) for row in working(totals(profile, kernel))}
+    # A model's cores each have a job of their own, and one pipe for the loads of both sides.
+    is_model = profile.metadata.evidence == "predicted"
+    by_pipe: dict[tuple[str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in pipe_table(profile, kernel).to_pylist():
+        place = row["core"] if is_model else row["side"] and f"the {row['side']} side"
+        if (row["core"], row["side"]) in cores:
+            by_pipe[place or "", row["pipe"]][row["core"]].append(row)
 
-    def typical(key: tuple[str | None, str], figure: str) -> float:
+    def typical(key: tuple[str, str], figure: str) -> float:
         return float(median(sum(row[figure] or 0 for row in own) for own in by_pipe[key].values()))
 
     if not by_pipe:
         return "No pipe does any work."
-    side, pipe = key = max(by_pipe, key=lambda key: typical(key, "time_ns"))
+    place, pipe = key = max(by_pipe, key=lambda key: typical(key, "time_ns"))
     use, work = typical(key, "use"), f" ({WORK[pipe]})" if pipe in WORK else ""
-    busy = f"{pipe}{work}{f' on the {side} side' if side else ''}"
-    figures = f"busy for {duration(typical(key, 'time_ns'))}" + (
-        f", {use:.0%} of the time" if use else ""
-    )
+    busy = f"{pipe}{work}{f' on {place}' if place else ''}"
+    share = f", {use:.0%} of the time" if use else ""
+    figures = f"busy for {duration(typical(key, 'time_ns'))}{share}.{idle_cores(profile, kernel)}"
     if 0 < use < 0.5:
-        return f"No pipe limits this kernel: they mostly wait. The busiest is {busy}, {figures}."
-    return f"{busy} limits this kernel: it is {figures}."
+        return f"No pipe limits this kernel: they mostly wait. The busiest is {busy}, {figures}"
+    return f"{busy} limits this kernel: it is {figures}"
 
 
 def imbalance(profile: Profile, kernel: str | None = None) -> pa.Table:

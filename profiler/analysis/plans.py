@@ -106,6 +106,8 @@ def figures(profile: Profile, plan: int, chip: str = DEFAULT_CHIP) -> dict[str, 
         capacity or 2**62
     )
     assumed = "" if row["capacity_bytes"] else f" on the {chip.upper()}"
+    if not assumed and chip.upper() != DEFAULT_CHIP:
+        assumed = ", which the plan states and no choice of chip changes"
     return about | {"verdict": _verdict(about, assumed, row["error"])}
 
 
@@ -134,7 +136,7 @@ def fullest(profile: Profile, chip: str = DEFAULT_CHIP) -> int:
 
 
 def at_the_peak(profile: Profile, plan: int) -> dict[str, int]:
-    """The high-water mark in four parts that add up to it."""
+    """The high-water mark in parts that add up to it."""
     about = figures(profile, plan)
     live = slots(profile, plan).at(about["peak_step"])
     is_own = ~numbers(profile.buffers["scratch"])[live.buffer]
@@ -143,7 +145,8 @@ def at_the_peak(profile: Profile, plan: int) -> dict[str, int]:
         "Buffers": first,
         "Second slots": own - first,
         "Scratch": live.covered - own,
-        "Holes": about["high_water_bytes"] - live.covered,
+        "Holes": int(live.end.max(initial=0)) - live.covered,
+        "Higher at other steps": about["high_water_bytes"] - int(live.end.max(initial=0)),
     }
 
 

@@ -49,7 +49,8 @@ def changes(
 ) -> pa.Table:
     """Kernel time by name or by operator, the largest change first."""
     sides = [_by_name(run, scope, by) for run in (profile, other)]
-    steps, rows = _divisors(profile, other, scope), []
+    steps = _divisors(profile, other, scope)
+    rows: list[dict[str, Any]] = []
     counted = [_by_name(run, _in_steps(scope), by) for run in (profile, other)] if steps else sides
     absent = {"calls": 0, "total_ns": 0}
     for name in dict.fromkeys([*sides[0], *sides[1]]):

@@ -2,7 +2,11 @@
 
 from collections import Counter
 
+import numpy as np
+
 from profiler.kernels.instructions import Instruction, Model, Value
+from profiler.kernels.planner import Plan
+from profiler.wording import size
 
 MOST_TOLD = 10
 
@@ -39,3 +43,20 @@ def warn_of_hazards(model: Model) -> None:
         often = f" ({times:,} times)" if times > 1 else ""
         advice = "The predicted time may be too short; order them with set_flag and wait_flag."
         model.troubles.warn(f"{message}{often}. {advice}", times)
+
+
+def warn_of_overlap_beyond_capacity(model: Model, plans: list[Plan]) -> None:
+    """With a fresh tensor on each pass, loads run ahead without limit; the plan reuses its room."""
+    for plan in (each for each in plans if not each.overflows):
+        users = [buffer.readers or buffer.writers for buffer in plan.buffers]
+        times = [buffer.maker.start for buffer in plan.buffers] + [own[-1].end for own in users]
+        sizes = np.array([buffer.bytes for buffer in plan.buffers])
+        changes = np.concatenate([sizes, -sizes])
+        held = int(np.cumsum(changes[np.lexsort((changes, np.array(times)))]).max())
+        if held > plan.capacity:
+            model.troubles.inform(
+                f"{plan.memory} fits only if buffers take turns, while the predicted time has up "
+                f"to {size(held)} in use at once. Reuse tensors and order them with flags for a "
+                "time that the chip can reach."
+            )
+            return

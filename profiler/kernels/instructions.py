@@ -25,7 +25,7 @@ class Value:
         self.parent: Value | None = None
         self.home: Value | None = None  # the value whose buffer this one lies in
         self.room: tuple[int, tuple[int, ...], str] = (0, (), "")  # most bytes; shape; type
-        self.held: tuple[int, ...] = ()  # steps at which it must be live, though unused
+        self.held: tuple[int, ...] = ()  # first and last step of a life beyond its uses
         self.slots = 1  # 2 or more with multi-buffering
 
 

@@ -7,7 +7,7 @@ lowest address that is free for that long.
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -26,9 +26,9 @@ class Planned:
     room: tuple[int, tuple[int, ...], str]  # bytes, shape and type
     first: int
     last: int
-    offsets: list[int] = field(default_factory=list)
-    writers: list[Instruction] = field(default_factory=list)
-    readers: list[Instruction] = field(default_factory=list)
+    offsets: list[int]
+    writers: list[Instruction]
+    readers: list[Instruction]
 
     @property
     def bytes(self) -> int:
@@ -57,10 +57,13 @@ def plan(model: Model) -> list[Plan]:
                 continue
             value = used.home or used
             if (buffer := found.get((instruction.core, value))) is None:
-                life = min((step, *value.held)), max((step, *value.held))
-                buffer = Planned(value, instruction, value.room, *life)
+                first, last = value.held or (step, step)
+                buffer = Planned(value, instruction, value.room, first, last, [], [], [])
                 found[instruction.core, value] = buffer
-            buffer.first, buffer.last = min(buffer.first, step), max(buffer.last, step)
+            if step > buffer.last:
+                buffer.last = step
+            elif step < buffer.first:
+                buffer.first = step
             (buffer.readers if at else buffer.writers).append(instruction)
     grouped: dict[tuple[str, str], list[Planned]] = defaultdict(list)
     written = {buffer.value for buffer in found.values() if buffer.writers}
@@ -83,7 +86,9 @@ def place(buffers: list[Planned]) -> int:
             _release(holes, *heappop(live)[1:])
         size = max(-(-buffer.bytes // ALIGNMENT), 1) * ALIGNMENT
         for _ in range(buffer.value.slots):
-            at = next(at for at, (start, end) in enumerate(holes) if end - start >= size)
+            at = 0
+            while holes[at][1] - holes[at][0] < size:
+                at += 1
             start, end = holes[at]
             holes[at : at + 1] = [(start + size, end)] * (start + size < end)
             heappush(live, (buffer.last, start, start + size))

@@ -58,3 +58,11 @@ def test_every_recorded_folder_compares(samples):
         ratios = {row["pipe"]: row["ratio"] for row in rows}
         assert any(row["measured_ns"] for row in rows)
         assert (ratios["PIPE-M"] is not None) == ("mix" in folder.name)
+
+
+def test_cores_without_work_do_not_set_the_median(load):
+    header = "block_id,aiv_time(us),aiv_mte2_time(us),aiv_scalar_time(us)\n"
+    rows = "0,400,320,100\n" + "".join(f"{n},4,0,3.9\n" for n in (1, 2, 3))
+    told = limiting_pipe(load(header + rows, "PipeUtilization.csv"))
+    assert told.startswith("PIPE-MTE2")
+    assert "80% of the time. Left out: 3 of 4 cores" in told

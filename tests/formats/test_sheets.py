@@ -80,3 +80,15 @@ def test_tasks_that_start_at_once_get_their_own_rows(write):
         ("Sort", "AI_CPU"),
         ("MatMulV2", "AI_CORE"),
     ]
+
+
+def test_times_kept_as_text_among_decimal_commas(load):
+    text = (
+        "Name;Size(KB);Allocation Time(us);Release Time(us);Device Type\n"
+        "a;1,5;1767225600000010.5\t;1767225600000040.25\t;NPU:0\n"
+    )
+    rows = load(text, "operator_memory.csv").allocations
+    assert rows.select(["time_ns", "bytes"]).to_pydict() == {
+        "time_ns": [0, 29_750],
+        "bytes": [1536, -1536],
+    }

@@ -1,6 +1,7 @@
 """Runs a script for `streamscope run`, and delivers its report and files."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -79,7 +80,7 @@ def simulated(
         with contextlib.ExitStack() as stack:
             if not show_output:
                 stack.enter_context(contextlib.redirect_stdout(stack.enter_context(_nowhere())))
-            name = printable(Path(program[0]).name)
+            name = printable(_title(program))
             # Threads and callbacks outlive the script's last line, and still need its imports.
             stack.enter_context(script_environment(script, program[1:]))
             recorded = stack.enter_context(
@@ -92,8 +93,14 @@ def simulated(
         assert recorded
         return Outcome(recorded.profile, error)
     finally:
+        gc.freeze()  # the process is about to end, and need not look through the run's objects
         os.chdir(folder)  # outputs are named from where the command began
     return Outcome(recorded.profile)
+
+
+def _title(program: Sequence[str]) -> str:
+    """With its arguments, which are what tells one run of a script from another."""
+    return " ".join([Path(program[0]).name, *program[1:]])[:80]
 
 
 def _nowhere() -> Any:

@@ -91,7 +91,11 @@ def _from_record(sheet: Sheet, lanes: _Lanes) -> tuple[list[pa.Table], list[pa.T
 
 def _from_operators(sheet: Sheet, lanes: _Lanes) -> pa.Table:
     """The file gives no addresses, so a row's number stands in for one."""
-    device, size = _devices(sheet), _bytes(sheet, "size(kb)", KB).clip(min=0)
+    device, size = _devices(sheet), _bytes(sheet, "size(kb)", KB)
+    if unsized := int(np.sum(size == NONE)):
+        message = f"{sheet.path.name}: {{n}} without a size: counted as 0 B."
+        sheet.troubles.warn(message, unsized, noun="row")
+    size = size.clip(min=0)
     names = pa.array(sheet.texts("name"), pa.string()).dictionary_encode()
     found = []
     for event, sign in (("allocation", 1), ("release", -1)):

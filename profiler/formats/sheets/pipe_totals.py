@@ -100,4 +100,7 @@ def _figures(sheet: Sheet, key: str) -> list[tuple[str, Row]]:
             ns = 1000 * (exact if abs(exact - time) < 1e-4 else time)
             amounts = {"bytes": size and round(size), "operations": count and round(count)}
             found.append((name, {"kernel": "", "time_ns": ns} | amounts))
+        else:
+            message = f"{sheet.path.name}: {{n}} without a name or a duration: left out."
+            sheet.troubles.warn(message, noun="row")
     return found

@@ -20,6 +20,7 @@ HEAD_BYTES = 65_536
 MOST_TITLE_ROWS = 50
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
 _AMBIGUOUS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}%?")
+_EPOCH = re.compile(r"[0-9]{13,18}\.[0-9]+")
 _WRITTEN = {
     mark: re.compile(
         rf"[-+]?([1-9]\d{{0,2}}([{groups} \xa0\u202f']\d{{3}})+|\d*)(\{mark}\d*)?(e[-+]?\d+)?%?",
@@ -61,7 +62,8 @@ class Sheet:
     def _plain(self, cell: str, names: Sequence[str], row: int) -> str:
         if cell.isdigit() and cell.isascii() and len(cell) < 19:
             return cell
-        mark = self._decimal_mark
+        # A spreadsheet leaves a time that ends in a tab as text, with the point it had.
+        mark = "." if _EPOCH.fullmatch(cell) else self._decimal_mark
         title = next(self.titles[name] for name in names if name in self.titles)
         place = f"{self.path}, line {self.lines[row]}: {title} is {cell!r}"
         if mark is None and _AMBIGUOUS.fullmatch(cell):
@@ -83,7 +85,7 @@ class Sheet:
         has_commas = False
         for cell in (row[at].strip() for row in self.rows for at in counted):
             fitting = [mark for mark, written in _WRITTEN.items() if written.fullmatch(cell)]
-            if len(fitting) == 1:
+            if len(fitting) == 1 and not _EPOCH.fullmatch(cell):
                 return fitting[0]
             has_commas |= len(fitting) == 2 and "," in cell
         return None if has_commas else "."

@@ -53,7 +53,7 @@ def compared(view: View, second: Profile) -> tuple[list[Component], list[Compone
     tool = csv_link(view, "ratios", other=view.query.other, kernel=kernel, model=model)
     named = pipe_ratios.labelled(table, evidence)
     return controls, [
-        verdict(pipe_ratios.verdict(rows, evidence), html.Small(sides)),
+        verdict(pipe_ratios.verdict(pair), html.Small(sides)),
         card("Time by pipe", _times(rows, evidence), note="A bar leads to its pipe."),
         card(
             f"Ratio of {evidence} to predicted",
@@ -128,7 +128,7 @@ def _ratios(rows: list[Row], evidence: str) -> Component:
         for at, row in enumerate(rows)
         if row["ratio"] is None
     ]
-    known = [row["ratio"] for row in rows if row["ratio"]]
+    known = [row["highest_ratio"] for row in rows if row["ratio"]]
     is_wide = max(known, default=0) > 20  # the line at 1 would be lost
     scale = {"type": "log", "dtick": 1} if is_wide else {"rangemode": "tozero"}
     line = {"color": charts.GREY, "dash": "dash"}

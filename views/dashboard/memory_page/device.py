@@ -66,7 +66,24 @@ def _verdict(view: View) -> Component:
     listed = device_memory.live_at_peak(view.run, device)["bytes"].to_numpy().sum()
     older = f"{size(top.bytes - listed)} of it was allocated before the capture began."
     link = html.A("Show on the timeline", href=_moment(view, top.time))
-    return verdict(badge, told, link, html.Small(older) if top.bytes > listed else None)
+    return verdict(
+        badge,
+        told,
+        link,
+        html.Small(older) if top.bytes > listed else None,
+        _beyond(view, top.bytes),
+    )
+
+
+def _beyond(view: View, peak: int) -> Component | None:
+    """Ascend also reports what its graph engine holds, which PyTorch's allocator never sees."""
+    totals = [each for each in _series(view) if each.name.endswith("allocated")]
+    highest = max(totals, key=lambda each: each.bytes.max(), default=None)
+    if highest is None or highest.bytes.max() <= 1.001 * peak:
+        return None
+    return html.Small(
+        f"That is the framework's own. {highest.name} reaches {size(highest.bytes.max())}."
+    )
 
 
 def _series(view: View) -> list[Series]:
@@ -99,7 +116,8 @@ def _chart(view: View) -> Component:
         | {
             "name": charts.text(each.name),
             "mode": "lines" if len(each.time) > 1 else "markers",
-            "line": {"shape": "hv", "width": 1.3, "color": SERIES[at % len(SERIES)]},
+            "line": {"shape": "hv", "width": 1.3, "color": SERIES[at % len(SERIES)]}
+            | {"dash": ("solid", "dash", "dot")[at // len(SERIES) % 3]},
             "hoverinfo": None,
             "hovertemplate": f"%{{y:,.2f}} {unit} at %{{x:,.4f}} {time}",
         }

@@ -4,7 +4,7 @@ import pyarrow.compute as pc
 from dash import html
 from dash.development.base_component import Component
 
-from profiler.analysis import plans
+from profiler.analysis import buffers, plans
 from profiler.devices.chips import CHIPS
 from profiler.tables.profile import Profile
 from profiler.wording import size
@@ -59,10 +59,11 @@ def _verdict(view: View) -> Component:
     about = plans.figures(profile, plan, chip)
     parts = plans.at_the_peak(profile, plan)
     held = ", ".join(f"{name.lower()} {size(count)}" for name, count in parts.items() if count)
+    line = "" if about["fits"] else buffers.fullest_line(profile, plan)
     return verdict(
         evidence_badge(profile.metadata.evidence),
         about["verdict"],
-        html.Small(f"{about['kernel']}. At the peak, step {about['peak_step']}: {held}."),
+        html.Small(f"{about['kernel']}. At the peak, step {about['peak_step']}: {held}. {line}"),
         *(
             html.Small([icon("wrench"), f"Estimate: {remedy}"])
             for remedy in plans.remedies(profile, plan, chip)

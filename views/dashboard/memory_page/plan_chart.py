@@ -19,7 +19,7 @@ MOST_BOXES = 1500
 MOST_STEPS = 3000
 KIB = 1024
 _RED = "#d92d20"
-_EDGE = {"color": "rgba(44, 92, 158, 0.7)", "width": 0.5}
+_EDGE = {"color": "rgba(16, 42, 80, 0.85)", "width": 0.8}
 _LOOKS: dict[str, dict[str, Any]] = {
     "Buffer": {"color": COLOURS["kernel1"]},
     "Multi-buffered": {"color": COLOURS["H2D"]},
