@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +22,43 @@ from profiler.tables.profile import (
     remembered_lately,
 )
 from profiler.tables.schemas import Kind
+from profiler.wording import natural_key
 
 _WIDTHS = {"double|long|64": 8, "half|short|16": 2, "byte|char|bool|8": 1, "float|int|32": 4}
 
 
+Turn = tuple[str, str, int]  # a collective's name and group, and which call of them it is
+
+
+class Arrival(NamedTuple):
+    ns: int
+    device: str
+    slice: int
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """One collective on some devices. Two that are of different devices add up."""
+
+    devices: int
+    total_ns: int
+    last: Arrival  # takes least time, and waits for no one; so no common clock is needed
+    first: Arrival
+
+    def __add__(self, other: "Meeting") -> "Meeting":
+        last = min(self.last, other.last, key=lambda each: (each.ns, natural_key(each.device)))
+        first = min(self.first, other.first, key=lambda each: (-each.ns, natural_key(each.device)))
+        return Meeting(self.devices + other.devices, self.total_ns + other.total_ns, last, first)
+
+    @property
+    def wait_ns(self) -> int:
+        return self.total_ns - self.devices * self.last.ns
+
+
 @remembered_lately
-def matched(profile: Profile, scope: Scope) -> list[dict[str, int]]:
+def matched(profile: Profile, scope: Scope) -> dict[Turn, dict[str, int]]:
     """Each collective's slice on each device, in time order."""
-    found: dict[tuple[str, str, int], dict[str, int]] = defaultdict(dict)
+    found: dict[Turn, dict[str, int]] = defaultdict(dict)
     for device, ids in scopes.work_by_device(profile, scope).items():
         ids = placed(profile, ids[column(profile, "communication")[ids]])
         is_whole = column(profile, "kind")[ids] == Kind.COLLECTIVE  # Ascend has its kernel too
@@ -44,28 +74,30 @@ def matched(profile: Profile, scope: Scope) -> list[dict[str, int]]:
         ):
             turns[name, group] += 1
             found[name, group, turns[name, group]][device] = id
-    return sorted(
-        found.values(), key=lambda own: column(profile, "start_ns")[[*own.values()]].min()
-    )
+    starts = column(profile, "start_ns")
+    return dict(sorted(found.items(), key=lambda each: starts[[*each[1].values()]].min()))
 
 
-def waits(profile: Profile, own: dict[str, int]) -> dict[str, int]:
-    """The last rank to arrive takes least time, and waits for no one. No common clock is needed."""
-    lengths = {device: int(column(profile, "duration_ns")[id]) for device, id in own.items()}
-    return {device: length - min(lengths.values()) for device, length in lengths.items()}
+def meetings(profile: Profile, scope: Scope) -> dict[Turn, Meeting]:
+    found, lengths = {}, column(profile, "duration_ns")
+    for turn, own in matched(profile, scope).items():
+        every = [Arrival(int(lengths[id]), device, id) for device, id in own.items()]
+        last, first = (pick(every, key=lambda each: each.ns) for pick in (min, max))
+        found[turn] = Meeting(len(every), sum(each.ns for each in every), last, first)
+    return found
 
 
 def collective_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
-    every = matched(profile, scope)
-    waited = [waits(profile, own) for own in every]
-    lasts = [min(each, key=each.__getitem__) for each in waited]
-    ids = np.array([own[last] for own, last in zip(every, lasts, strict=True)], int)
+    every = list(matched(profile, scope).values())
+    lasts = [each.last for each in meetings(profile, scope).values()]
+    ids = np.array([last.slice for last in lasts], int)
+    lengths = column(profile, "duration_ns")
     devices = [device for device in scopes.devices(profile) if any(device in own for own in every)]
     rows = []
-    for id, wait, last, size, link in zip(
-        ids.tolist(), waited, lasts, _sizes(profile, ids), _links(profile, ids), strict=True
+    for own, (length, last, id), size, link in zip(
+        every, lasts, _sizes(profile, ids), _links(profile, ids), strict=True
     ):
-        length = int(column(profile, "duration_ns")[id])
+        wait = {device: int(lengths[each]) - length for device, each in own.items()}
         row: dict[str, Any] = {
             "name": names(profile)[column(profile, "name")[id]].as_py(),
             "start_ns": int(column(profile, "start_ns")[id]),

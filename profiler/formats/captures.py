@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from profiler.formats.autotune import read_tunings
@@ -29,6 +30,13 @@ class Capture:
     @property
     def paths(self) -> list[Path]:
         return [path for own in self.files.values() for path in own]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self.paths)
+
+    def absolute(self) -> "Capture":
+        return Capture({kind: list(map(Path.absolute, own)) for kind, own in self.files.items()})
 
 
 def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> Profile:

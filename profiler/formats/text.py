@@ -8,11 +8,13 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
+from profiler import limits
 from profiler.errors import StreamscopeError
+from profiler.wording import size as size_in_words
 
 CHUNK = 2**20
-LARGEST_DOCUMENT = 2**28
 
 # Stands for bytes that are not text until they are counted. No valid text decodes to it.
 _MARK = "\udfff"
@@ -25,42 +27,66 @@ def no_progress(_: int) -> None:
     pass
 
 
-def _unpacked(file: io.BufferedReader) -> tuple[io.BufferedIOBase, str]:
-    magic = file.peek(6)
-    if magic.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=file), "gzip"
-    if magic.startswith(b"\xfd7zXZ\0"):
-        return lzma.LZMAFile(file), "xz"
-    return file, "plain"
+_PACKINGS: dict[bytes, tuple[str, Callable[[BinaryIO], io.BufferedIOBase]]] = {
+    b"\x1f\x8b": ("gzip", lambda file: gzip.GzipFile(fileobj=file)),
+    b"\xfd7": ("xz", lzma.LZMAFile),
+}
 
 
-def _blocks(path: Path, progress: Progress, faults: list[str]) -> Iterator[bytes]:
+def is_packed(path: Path) -> bool:
     with path.open("rb") as file:
-        stream, packing = _unpacked(file)
-        done = 0
-        try:
-            # Unlike read(), read1() hands over all that precedes a fault.
-            while block := stream.read1(CHUNK):
-                progress(file.tell() - done)
-                done = file.tell()
-                yield block
-        except EOFError:
-            faults.append(f"The {packing} stream is cut short.")
-        except (gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
-            message = f"{path} holds damaged {packing} data ({error}). Copy or capture it again."
-            raise StreamscopeError(message) from error
+        return file.read(2) in _PACKINGS
+
+
+def _plain(file: BinaryIO, start: int, end: int | None) -> Iterator[bytes]:
+    file.seek(start)
+    while block := file.read(CHUNK if end is None else min(CHUNK, end - file.tell())):
+        yield block
+
+
+def _unpacked(file: BinaryIO, path: Path, faults: list[str]) -> Iterator[bytes]:
+    packing, unpack = _PACKINGS[file.read(2)]
+    file.seek(0)
+    stream, size = unpack(file), 0
+    try:
+        # Unlike read(), read1() hands over all that precedes a fault.
+        while block := stream.read1(CHUNK):
+            limits.check_unpacked(size := size + len(block), file.tell(), path)
+            yield block
+    except EOFError:
+        faults.append(f"The {packing} stream is cut short.")
+    except (gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        message = f"{path} holds damaged {packing} data ({error}). Copy or capture it again."
+        raise StreamscopeError(message) from error
+
+
+def _blocks(
+    path: Path, start: int, end: int | None, progress: Progress, faults: list[str]
+) -> Iterator[bytes]:
+    limits.check_unpacked(size := path.stat().st_size, size, path)
+    with path.open("rb") as file:
+        done = start
+        for block in _unpacked(file, path, faults) if is_packed(path) else _plain(file, start, end):
+            progress(file.tell() - done)
+            done = file.tell()
+            yield block
 
 
 class Text:
-    """A window on a file's text: `buffer` grows at its end and is consumed from its start."""
+    """A window on a file's text: `buffer` grows at its end and is consumed from its start.
 
-    def __init__(self, path: Path, progress: Progress = no_progress) -> None:
-        self.path = path
+    Of a file that is not packed, it may be only the bytes from `start` to `end`.
+    """
+
+    def __init__(
+        self, path: Path, progress: Progress = no_progress, start: int = 0, end: int | None = None
+    ) -> None:
+        self.path, self.start, self.end = path, start, end
         self.buffer = ""
         self.ended = False
         self.replaced = 0  # characters that stand for bytes that were not text
         self.faults: list[str] = []
-        self._blocks = _blocks(path, progress, self.faults)
+        self._blocks = _blocks(path, start, end, progress, self.faults)
         self._decoder: codecs.IncrementalDecoder | None = None
 
     def fill(self, wanted: int) -> None:
@@ -90,7 +116,9 @@ class Text:
 def whole_text(path: Path) -> str:
     """For the small JSON files, which are decoded in one piece."""
     text = Text(path)
-    text.fill(LARGEST_DOCUMENT)
+    text.fill(limits.DOCUMENT_BYTES)
     if not text.ended:
-        raise StreamscopeError(f"{path} is too large: it exceeds {LARGEST_DOCUMENT // 2**20} MiB.")
+        raise StreamscopeError(
+            f"{path} is too large: it exceeds {size_in_words(limits.DOCUMENT_BYTES)}."
+        )
     return text.buffer

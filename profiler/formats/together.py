@@ -11,6 +11,12 @@ from profiler.tables.columns import replaced
 from profiler.tables.profile import Profile, notices, records, tracks
 from profiler.tables.troubles import Troubles
 
+NOT_TOGETHER = "These traces were not recorded together: each is shown from its own start."
+
+
+def were_together(origins: list[int], lengths: list[int]) -> bool:
+    return max(origins) - min(origins) <= max(100 * sum(lengths), 60 * 10**9)
+
 
 def together(by_file: dict[Path, Profile], troubles: Troubles) -> Profile:
     files = sorted(
@@ -36,9 +42,9 @@ def together(by_file: dict[Path, Profile], troubles: Troubles) -> Profile:
             )
     origins = [(p.metadata if len(p.tracks) else first).origin_ns for p in profiles]
     shifts = [origin - min(origins) for origin in origins]
-    if max(shifts) > max(100 * sum(extent(profile)[1] for profile in profiles), 60 * 10**9):
+    if not were_together(origins, [extent(profile)[1] for profile in profiles]):
         shifts = [0] * len(shifts)
-        troubles.warn("These traces were not recorded together: each is shown from its own start.")
+        troubles.warn(NOT_TOGETHER)
     labelled = list(map(_labelled, profiles, _labels(files, profiles)))
     producers = dict.fromkeys(profile.metadata.producer for profile in profiles)
     metadata = replace(first, producer=", ".join(producers), origin_ns=min(origins))

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,36 +11,89 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from profiler.tables.columns import NONE, Array, runs, table
+from profiler.tables.columns import NONE, Array, inverse, runs, table
+from profiler.tables.raw import ABSENT, Fields
 from profiler.tables.schemas import SCHEMAS
 
-ABSENT = msgspec.Raw(b"")
+
+class ArgumentFile:
+    """Open for writing within its `with` block."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.count = path, 0
+        self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
+
+    def append(self, texts: pa.Array) -> None:
+        self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
+        self.count += len(texts)
+
+    def close(self) -> None:
+        self._writer.close()
+        self._writer = None
+
+    def __enter__(self) -> "ArgumentFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class ArgumentStore:
     """Writes arguments into a folder as they arrive, and maps them back into memory."""
 
     def __init__(self, folder: Path) -> None:
-        self.count = 0
-        self.files: list[Path] = []
-        self._folder = folder
-        self._writer: pa.RecordBatchFileWriter | None = None
+        self._folder, self._named = folder, 0
+        self._files: list[ArgumentFile] = []
+        self._open: ArgumentFile | None = None
+
+    @property
+    def count(self) -> int:
+        return sum(file.count for file in self._files)
+
+    @property
+    def files(self) -> list[Path]:
+        return [file.path for file in self._files]
+
+    def new_file(self) -> Path:
+        self._named += 1
+        return self._folder / f"arguments.{self._named}.arrow"
+
+    def add(self, file: ArgumentFile) -> None:
+        """Takes in a file that was written elsewhere, under a name from `new_file`."""
+        self._close()
+        self._files.append(file)
 
     def append(self, texts: pa.Array) -> Array:
         """Stores JSON objects and returns their rows."""
-        if self._writer is None:
-            self.files.append(self._folder / f"arguments.{len(self.files)}.arrow")
-            self._writer = pa.ipc.new_file(str(self.files[-1]), SCHEMAS["arguments"])
-        self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
-        self.count += len(texts)
+        if self._open is None:
+            self._open = ArgumentFile(self.new_file())
+            self._files.append(self._open)
+        self._open.append(texts)
         return np.arange(self.count - len(texts), self.count, dtype=np.int32)
 
     def table(self) -> pa.Table:
         """Everything stored so far. A later `append` starts another file."""
-        if self._writer is not None:
-            self._writer.close()
-            self._writer = None
-        return mapped(self.files) if self.files else table("arguments")
+        self._close()
+        return mapped(self.files) if self._files else table("arguments")
+
+    def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
+        """As the function of that name, with one file in memory at a time."""
+        self._close()
+        edges = np.cumsum([0, *(file.count for file in self._files)])
+        order = np.argsort(rows, kind="stable")
+        of_files = np.split(rows[order], np.searchsorted(rows[order], edges[1:-1]))
+        parts = (
+            part
+            for file, own, first in zip(self.files, of_files, edges, strict=False)
+            if len(own)
+            for part in _by_batch(mapped([file]), own - first)
+        )
+        return _picked(parts, order, keys)
+
+    def _close(self) -> None:
+        if self._open:
+            self._open.close()
+            self._open = None
 
 
 def mapped(files: Iterable[Path]) -> pa.Table:
@@ -63,7 +115,7 @@ def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
 
 def _in_order(parts: list[pa.Array], order: Array) -> pa.Array:
     joined = pa.concat_arrays([pa.array([], pa.string()), *parts])
-    return joined.take(np.argsort(order))
+    return joined.take(inverse(order))
 
 
 def texts(arguments: pa.Table, rows: Array) -> pa.Array:
@@ -94,29 +146,23 @@ def of_row(arguments: pa.Table, row: int | None) -> dict[str, Any]:
 
 def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
     """For each key, its value in each row as unquoted text; empty where it is absent."""
-    fields = {f"field{at}": key for at, key in enumerate(keys)}
-    shape = [(field, msgspec.Raw, ABSENT) for field in fields]
-    picked = msgspec.defstruct("Picked", shape, rename=fields, gc=False)
-    decoder = msgspec.json.Decoder(list[picked])  # type: ignore[valid-type]
     order = np.argsort(rows, kind="stable")
-    found: dict[str, list[pa.Array]] = {field: [] for field in fields}
-    for part in _by_batch(arguments, rows[order]):
-        objects = decoder.decode(_as_list(part))
-        for field, parts in found.items():
-            parts.append(raw_column(objects, field))
-    return [pc.ascii_trim(_in_order(parts, order), '"') for parts in found.values()]
+    return _picked(_by_batch(arguments, rows[order]), order, keys)
+
+
+def _picked(parts: Iterable[pa.Array], order: Array, keys: Sequence[str]) -> list[pa.Array]:
+    names = {f"field{at}": key for at, key in enumerate(keys)}
+    shape = [(name, msgspec.Raw, ABSENT) for name in names]
+    picked = msgspec.defstruct("Picked", shape, rename=names, gc=False)
+    decoder = msgspec.json.Decoder(list[picked])  # type: ignore[valid-type]
+    found: dict[str, list[pa.Array]] = {key: [] for key in keys}
+    for part in parts:
+        fields = Fields.of(decoder.decode(_as_list(part)), keys)
+        for key, own in found.items():
+            own.append(fields[key])
+    return [pc.ascii_trim(_in_order(own, order), '"') for own in found.values()]
 
 
 def _as_list(objects: pa.Array) -> bytes:
     joined = pc.binary_join(pa.ListArray.from_arrays([0, len(objects)], objects), ",")
     return b"[%b]" % joined[0].as_buffer()
-
-
-def raw_column(structs: Sequence[Any], field: str) -> pa.Array:
-    """One undecoded field of many structs as a text column, with no Python string made."""
-    values = list(map(attrgetter(field), structs))
-    data = b"".join(values)
-    offsets = np.zeros(len(values) + 1, np.int32)
-    if data:
-        np.cumsum(np.fromiter(map(len, values), np.int32, len(values)), out=offsets[1:])
-    return pa.StringArray.from_buffers(len(values), pa.py_buffer(offsets), pa.py_buffer(data))

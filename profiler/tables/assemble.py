@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from profiler.tables.arguments import ArgumentStore
 from profiler.tables.columns import (
     NONE,
     Array,
     coded,
     follow,
+    inverse,
     nullable,
     numbers,
     replaced,
@@ -98,8 +100,7 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
     kind = numbers(slices["kind"])
     parent[np.isin(kind, independent) & np.isin(kind[parent], independent)] = NONE
 
-    new_id = np.empty(len(order), np.int32)
-    new_id[order] = np.arange(len(order))
+    new_id = inverse(order)
     slices = replaced(slices, depth=nullable(depth), parent=nullable(follow(new_id, parent)))
     for name in slices.column_names:  # one at a time, so that the table is never held twice
         slices = replaced(slices, **{name: slices[name].take(order)})
@@ -150,13 +151,25 @@ def merge(
     return _untimed_last(merged) if merged.slices["start_ns"].null_count else merged
 
 
+def with_arguments_in(store: ArgumentStore, profile: Profile) -> Profile:
+    """Moves a profile's arguments to the end of a store that it is to share with others."""
+    pointing = {
+        name: _moved(rows, arguments=store.count)
+        for name, rows in tables(profile).items()
+        if "arguments" in rows.column_names
+    }
+    for batch in profile.arguments["json"].chunks:
+        store.append(batch)
+    return replace(profile, arguments=table("arguments"), **pointing)
+
+
 def _moved(rows: pa.Table, **steps: float) -> pa.Table:
     return replaced(rows, **{name: pc.add(whole(rows[name]), by) for name, by in steps.items()})
 
 
 def _untimed_last(profile: Profile) -> Profile:
     order = np.argsort(numbers(pc.is_null(profile.slices["start_ns"])), kind="stable")
-    new_id = np.argsort(order)
+    new_id = inverse(order)
     parent = nullable(follow(new_id, numbers(profile.slices["parent"])))
     slices = replaced(profile.slices, parent=parent).take(order)
     return replace(profile, slices=slices, **_pointing_at(new_id, profile.links, profile.accesses))

@@ -19,6 +19,10 @@ SIZE_CAP = 20 * 2**30
 ABANDONED_AFTER_S = 24 * 3600
 
 
+class CacheError(StreamscopeError):
+    """No fault of the input's."""
+
+
 def folder(part: str = "profiles") -> Path:
     root = os.environ.get("STREAMSCOPE_CACHE_DIR") or platformdirs.user_cache_dir("streamscope")
     return Path(root).expanduser() / part
@@ -42,7 +46,7 @@ def find(entry: str) -> Profile | None:
         shutil.rmtree(path, ignore_errors=True)
         return None
     except OSError as error:
-        raise StreamscopeError(f"The cache in {folder()} cannot be read: {error}.") from error
+        raise CacheError(f"The cache in {folder()} cannot be read: {error}.") from error
     with suppress(OSError):
         os.utime(path)  # the least recently used entries go first
     return profile
@@ -62,8 +66,8 @@ def add(entry: str, read: Callable[[ArgumentStore], Profile]) -> Profile:
                 if not saved.is_saved(target):  # else another process imported it first
                     raise
     except OSError as error:
-        raise StreamscopeError(
-            f"The cache in {folder()} cannot be written: {error.strerror or error}. "
+        raise CacheError(
+            f"The cache in {folder()} cannot be written: {saved.cause_of(error)}. "
             "Free some space or set STREAMSCOPE_CACHE_DIR to another folder."
         ) from error
     profile = saved.read(target)

@@ -44,8 +44,9 @@ def coded(codes: Array, texts: Sequence[str] | pa.Array) -> pa.DictionaryArray:
 
 def integers(texts: pa.Array) -> Array:
     """Whole numbers that are not negative, however the file spelled them; else NONE."""
-    texts = pc.replace_substring_regex(texts, r"\.0*$", "")
-    valid = pc.match_substring_regex(texts, r"^[0-9]{1,18}$")
+    if pc.any(pc.match_substring(texts, ".")).as_py():
+        texts = pc.replace_substring_regex(texts, r"\.0*$", "")
+    valid = pc.and_(pc.ascii_is_decimal(texts), pc.less(pc.binary_length(texts), 19))
     return numbers(pc.if_else(valid, texts, None).cast(pa.int64()))
 
 
@@ -90,6 +91,13 @@ def groups(*keys: Array) -> list[Array]:
     """The positions that share each combination of keys, in the order of the keys."""
     order = np.lexsort(keys[::-1])
     return np.split(order, runs(*(key[order] for key in keys))[1:-1]) if len(order) else []
+
+
+def inverse(order: Array) -> Array:
+    """Where each position went."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return places
 
 
 def look_up(wanted: Array, keys: Array, values: Array) -> Array:

@@ -4,15 +4,16 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
 
 from profiler.errors import StreamscopeError
-from profiler.tables.arguments import mapped
+from profiler.tables.arguments import ArgumentFile, mapped
 from profiler.tables.columns import table
 from profiler.tables.profile import Metadata, Profile, tables
 from profiler.tables.schemas import SCHEMAS
@@ -51,12 +52,16 @@ def read_manifest(folder: Path) -> Manifest:
         raise StreamscopeError(f"{folder / MANIFEST} is damaged: {error}.") from error
 
 
+def _files(folder: Path, manifest: Manifest, name: str) -> list[Path]:
+    return [folder / Path(file).name for file in manifest.tables.get(name, [])]
+
+
 def read(folder: Path) -> Profile:
     """Maps a saved profile into memory. Tables and columns it predates come empty."""
     manifest = read_manifest(folder)
     found = {}
     for name in SCHEMAS:
-        files = [folder / Path(file).name for file in manifest.tables.get(name, [])]
+        files = _files(folder, manifest, name)
         try:
             found[name] = table(name, mapped(files) if files else None)
         except (OSError, pa.ArrowException) as error:
@@ -101,18 +106,39 @@ def check_target(target: Path, overwrite: bool) -> None:
 
 def save(profile: Profile, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Saves whole or not at all."""
-    target = Path(folder)
+    _replace(Path(folder), overwrite, partial(write, profile))
+
+
+def copy(source: Path, target: Path, overwrite: bool) -> None:
+    """As reading and saving, but the arguments pass through memory a file at a time."""
+
+    def fill(folder: Path) -> None:
+        with ArgumentFile(folder / "arguments.arrow") as joined:
+            for file in _files(source, read_manifest(source), "arguments"):
+                for batch in mapped([file])["json"].chunks:
+                    joined.append(batch)
+        write(read(source), folder, [joined.path])
+
+    _replace(target, overwrite, fill)
+
+
+def _replace(target: Path, overwrite: bool, fill: Callable[[Path], None]) -> None:
     check_target(target, overwrite)
     try:
         target = target.resolve()
         with staging(target.parent) as work:
             (work / "new").mkdir()
-            write(profile, work / "new")
+            fill(work / "new")
             if target.exists():
                 target.rename(work / "old")
             (work / "new").rename(target)
     except OSError as error:
-        raise StreamscopeError(f"{target} cannot be written: {error.strerror}.") from error
+        raise StreamscopeError(f"{target} cannot be written: {cause_of(error)}.") from error
+
+
+def cause_of(error: OSError) -> str:
+    """Arrow wraps the system's words in many of its own."""
+    return os.strerror(error.errno) if error.errno else str(error)
 
 
 @contextmanager

@@ -36,6 +36,10 @@ class Troubles:
     def take_new(self, other: "Troubles") -> None:
         self._found = other._found | self._found
 
+    def extend(self, later: "Troubles", events_before: int) -> None:
+        for key, (count, position) in later._found.items():
+            self._add(key, count, position and position + events_before)
+
     def _add(self, key: tuple[Level, str, str], count: int, position: int | None) -> None:
         before, first = self._found.get(key, (0, position))
         self._found[key] = (before + count, first)

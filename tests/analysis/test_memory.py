@@ -18,7 +18,13 @@ def test_an_overflow_is_explained(load, write):
     (found,) = streamscope.summary(profile)["memory_plans"]
     assert (found["peak_live_bytes"], found["high_water_bytes"]) == (224 * KIB, 256 * KIB)
     assert found["verdict"] == "UB overflows by 64 KiB: it needs 256 KiB of 192 KiB."
-    assert [count // KIB for count in plans.at_the_peak(profile, 0).values()] == [128, 64, 32, 32, 0]
+    assert [count // KIB for count in plans.at_the_peak(profile, 0).values()] == [
+        128,
+        64,
+        32,
+        32,
+        0,
+    ]
     assert "would fit, at about 183 KiB" in plans.remedies(profile, 0)[0]  # 256 * 160 / 224
     rows = analyse(profile, "buffers").to_pylist()
     assert [row["role"] for row in rows] == ["multi-buffered", "buffer", "alias", "scratch"]

@@ -8,11 +8,12 @@ from typing import Annotated
 import typer
 
 from profiler.errors import StreamscopeError
+from profiler.startup import spare_pandas
 from profiler.tables import saved
 from profiler.wording import counted
 from views.terminal import report_commands, run_command
 from views.terminal.console import opened, say
-from views.terminal.options import PATH_HELP, Browser, Overwrite, Paths, Port
+from views.terminal.options import PATH_HELP, Browser, Cluster, Overwrite, Paths, Port, Window
 
 cli = typer.Typer(
     help="A profiler and trace viewer for AI accelerators.",
@@ -32,9 +33,11 @@ def open_dashboard(
     port: Port = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     browser: Browser = True,
+    window: Window = False,
+    cluster: Cluster = None,
 ) -> None:
     """Show profiles in the browser, one for each PATH. This is the default command."""
-    profiles = [opened([path]) for path in paths or []]
+    profiles = [opened([path], cluster) for path in paths or []]
     from views.dashboard.server import serve
 
     serve(profiles, host, port, browser)
@@ -45,12 +48,14 @@ def import_profile(
     paths: Paths,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to save to.")],
     overwrite: Overwrite = False,
+    cluster: Cluster = None,
 ) -> None:
     """Save as one profile: a folder of Arrow files that opens at once."""
     saved.check_target(output, overwrite)
-    profile = opened(paths).profile
-    saved.save(profile, output, overwrite)
-    say(f"Saved {counted(len(profile.slices), 'slice')} to {output}.")
+    found = opened(paths, cluster)
+    assert found.folder
+    saved.copy(found.folder, output, overwrite)
+    say(f"Saved {counted(len(found.profile.slices), 'slice')} to {output}.")
 
 
 cli.command("summary")(report_commands.summarise)
@@ -71,8 +76,11 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(f"streamscope {version('streamscope')}")
         return
+    words = _with_default_command(sys.argv[1:])
+    if words[0] != "run":
+        spare_pandas()
     try:
-        cli(args=_with_default_command(sys.argv[1:]), prog_name="streamscope")
+        cli(args=words, prog_name="streamscope")
     except StreamscopeError as error:
         say(f"streamscope: {error}")
         sys.exit(1)

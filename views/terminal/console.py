@@ -25,7 +25,7 @@ def say_notices(profile: Profile) -> None:
 
 
 @contextmanager
-def _progress_bar(label: str) -> Iterator[Watcher]:
+def progress_bar(label: str) -> Iterator[Watcher]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -38,8 +38,8 @@ def _progress_bar(label: str) -> Iterator[Watcher]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def opened(paths: Sequence[Path]) -> Opened:
-    with _progress_bar(f"Reading {paths[0].name}") as watch:
-        found = open_paths(paths, watch)
+def opened(paths: Sequence[Path], cluster: str | None = None) -> Opened:
+    with progress_bar(f"Reading {paths[0].name}") as watch:
+        found = open_paths(paths, watch, cluster=cluster)
     say_notices(found.profile)
     return found

@@ -13,3 +13,7 @@ Port = Annotated[
 ]
 Browser = Annotated[bool, typer.Option(help="Open the address in a browser.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Read the ranks on this Dask cluster.")
+]
+Window = Annotated[bool, typer.Option("--window", help="Show it in a window of its own.")]

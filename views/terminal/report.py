@@ -14,6 +14,7 @@ from profiler.analysis import pipes, plans
 from profiler.analysis import scope as scopes
 from profiler.analysis.catalogue import analyse
 from profiler.analysis.findings import findings
+from profiler.analysis.findings.finding import Finding
 from profiler.analysis.pipe_ratios import labelled
 from profiler.analysis.scope import Scope
 from profiler.analysis.selection import Selection
@@ -65,9 +66,8 @@ def print_table(heading: str, table: pa.Table, most: int | None = TOP, name: str
 def print_summary(profile: Profile, scope: Scope, chip: str) -> None:
     about = profile.metadata
     scopes.work_by_device(profile, scope)  # a wrong device or step is refused before any output
-    _line(f"{about.name}  {about.producer}, {about.evidence}", "bold")
-    for label, fact in (_headline(profile) | about.facts).items():
-        _line(f"{label:<12} {fact}")
+    only = {"device": scope.device, "step": scope.step}
+    print_heading(about.name, headline(profile), about.facts, only)
     if scopes.devices(profile):
         _print_device_work(profile, scope)
     elif len(ids := of_kind(profile, Kind.OPERATOR, Kind.OTHER)):
@@ -82,8 +82,18 @@ def print_summary(profile: Profile, scope: Scope, chip: str) -> None:
     _print_model_list(profile)
 
 
-def _headline(profile: Profile) -> dict[str, str]:
-    figures = headline(profile)
+def print_heading(
+    name: str, figures: dict[str, Any], facts: dict[str, str], only: dict[str, str]
+) -> None:
+    _line(f"{name}  {figures['producer']}, {figures['evidence']}", "bold")
+    for label, fact in (_headline(figures) | facts).items():
+        _line(f"{label:<12} {fact}")
+    if any(only.values()):
+        _line("")
+        _line("Below, only " + " and ".join(f"{k} {v}" for k, v in only.items() if v) + ".")
+
+
+def _headline(figures: dict[str, Any]) -> dict[str, str]:
     facts = {"Slices": f"{figures['slices']:,}"} if figures["slices"] else {}
     if span := figures["device_span_ns"]:
         kernels, streams = (
@@ -98,15 +108,10 @@ def _headline(profile: Profile) -> dict[str, str]:
     return facts
 
 
-def _print_device_work(profile: Profile, scope: Scope) -> None:
-    options = {"device": scope.device, "step": scope.step}
-    if scope != scopes.EVERYTHING:
-        _line("")
-        _line("Below, only " + " and ".join(f"{k} {v}" for k, v in options.items() if v) + ".")
-    print_table("Device time", analyse(profile, "breakdown", **options), 64, "breakdown")
+def print_findings(found: list[Finding]) -> None:
     _line("")
     _line("Findings", "bold")
-    for at, each in enumerate(found := findings(profile, scope), 1):
+    for at, each in enumerate(found, 1):
         _line(f"{at}. {each.title}: {duration(each.ns)} at stake, {each.share:.0%} of the span")
         _line(f"   {each.evidence}")
         for symptom in each.symptoms:
@@ -114,6 +119,12 @@ def _print_device_work(profile: Profile, scope: Scope) -> None:
         _line(f"   {each.remedy}")
     if not found:
         _line("None: nothing that Streamscope checks for costs 5% of the span.")
+
+
+def _print_device_work(profile: Profile, scope: Scope) -> None:
+    options = {"device": scope.device, "step": scope.step}
+    print_table("Device time", analyse(profile, "breakdown", **options), 64, "breakdown")
+    print_findings(findings(profile, scope))
     kernels = analyse(profile, "kernels", **options)
     kernels = kernels.select(
         ["share", "total_ns", "calls", "mean_ns", "median_ns", "max_ns", "name"]

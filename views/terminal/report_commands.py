@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from profiler.errors import StreamscopeError
-from views.terminal.console import opened, say
-from views.terminal.options import AsJson, Overwrite, Paths
+from views.terminal.console import opened, progress_bar, say
+from views.terminal.options import AsJson, Cluster, Overwrite, Paths
 
 TableName = Annotated[str | None, typer.Option("--table", help="One analysis, whole.")]
 Device = Annotated[str | None, typer.Option(help="Only this device or rank.")]
@@ -21,8 +21,8 @@ Plan = Annotated[int | None, typer.Option(help="Which memory plan, from 0.")]
 Model = Annotated[int | None, typer.Option(help="Which of a run's kernel models, from 0.")]
 
 
-def _chosen(paths: list[Path], model: int | None) -> Any:
-    profile = opened(paths).profile
+def _chosen(paths: list[Path], model: int | None, cluster: str | None) -> Any:
+    profile = opened(paths, cluster).profile
     if model is not None and not 0 <= model < len(profile.models):
         raise StreamscopeError(
             f"{paths[0]} has {len(profile.models)} kernel models, and no model {model}."
@@ -41,6 +41,7 @@ def summarise(
     plan: Plan = None,
     model: Model = None,
     chip: Annotated[str | None, typer.Option(help="For capacities: 910B, 310B or 950.")] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Print where the time and memory went."""
     from profiler.analysis.catalogue import analyse
@@ -51,7 +52,10 @@ def summarise(
 
     if not table and (by or kernel or plan is not None):
         raise StreamscopeError("--by, --kernel and --plan belong to a --table.")
-    profile = _chosen(paths, model)
+    is_whole = not table and not device and model is None
+    if is_whole and _summarised_by_rank(paths, step or "", chip or DEFAULT_CHIP, as_json, cluster):
+        return
+    profile = _chosen(paths, model, cluster)
     if table:
         rows = analyse(
             profile, table, device=device, step=step, by=by, kernel=kernel, plan=plan, chip=chip
@@ -65,6 +69,26 @@ def summarise(
         print(json.dumps(found, indent=2))
     else:
         report.print_summary(profile, Scope(device or "", step or ""), chip or DEFAULT_CHIP)
+
+
+def _summarised_by_rank(
+    paths: list[Path], step: str, chip: str, as_json: bool, cluster: str | None
+) -> bool:
+    from profiler.analysis.scope import Scope
+    from profiler.formats.ranks import summarise_ranks
+    from views.terminal.ranks_report import print_job, print_job_json
+
+    with progress_bar(f"Reading {paths[0].name}") as watch:
+        job = summarise_ranks(paths, Scope(step=step), chip, watch, cluster)
+    if job is None:
+        return False
+    for notice in job.headline["notices"]:
+        say(f"{notice['level']}: {notice['message']}")
+    if as_json:
+        print_job_json(job)
+    else:
+        print_job(job, step)
+    return True
 
 
 def export(
@@ -82,6 +106,7 @@ def export(
     plan: Plan = None,
     model: Model = None,
     overwrite: Overwrite = False,
+    cluster: Cluster = None,
 ) -> None:
     """Write every slice as CSV, a Chrome trace or Parquet; or one analysis as CSV."""
     from profiler.analysis.catalogue import analyse
@@ -95,7 +120,7 @@ def export(
         )
     chosen = exports.format_for(output, format)
     _check_output(output, paths, overwrite)
-    profile = _chosen(paths, model)
+    profile = _chosen(paths, model, cluster)
     if table:
         _write(exports.table_csv(analyse(profile, table, **options), profile), output)
     else:

@@ -1,6 +1,7 @@
 """What is worth fixing, ranked by the time at stake."""
 
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -20,24 +21,40 @@ CHECKS = (
 WORTH_TELLING = 0.05  # of the span
 
 
+class Checked(NamedTuple):
+    """Times are summed over the devices."""
+
+    found: list[Finding]
+    span: int
+    devices: int
+
+
 @remembered_lately
 def findings(profile: Profile, scope: Scope = EVERYTHING) -> list[Finding]:
-    """With several devices, the time at stake is the mean over them."""
+    return ranked(checked(profile, scope))
+
+
+def checked(profile: Profile, scope: Scope) -> Checked:
     work = scopes.work_by_device(profile, scope)
     devices = [placed(profile, ids) for ids in work.values()]
     span = sum(scopes.span(profile, device, scope) for device in work)
     if not span:
-        return []
+        return Checked([], 0, len(devices))
     context = Context(profile, scope, devices, span, in_scope(profile, scope))
-    found = [each for check in CHECKS if (each := check(context))]
+    found = [replace(each, place=at) for at, check in enumerate(CHECKS) if (each := check(context))]
+    return Checked(found, span, len(devices))
+
+
+def ranked(everything: Checked) -> list[Finding]:
+    """With several devices, the time at stake is the mean over them."""
+    found, span, devices = everything
     causes: list[Finding] = []
-    for each in (each for each in found if each.ns >= WORTH_TELLING * span):
-        each = replace(
-            each, ns=round(min(each.ns, span) / len(devices)), share=min(each.ns / span, 1)
-        )
-        explaining = (
-            c for c in causes if 2 * c.explains.get(each.name, 0) >= each.ns * len(devices)
-        )
+    for each in sorted(found, key=lambda each: each.place):
+        if not span or each.ns < WORTH_TELLING * span:
+            continue
+        at_stake = min(each.ns, span)
+        each = replace(each, ns=round(at_stake / devices), share=at_stake / span, symptoms=[])
+        explaining = (c for c in causes if 2 * c.explains.get(each.name, 0) >= each.ns * devices)
         if cause := next(explaining, None):
             cause.symptoms.append(each)
         else:
@@ -46,9 +63,13 @@ def findings(profile: Profile, scope: Scope = EVERYTHING) -> list[Finding]:
 
 
 def finding_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
+    return as_table(findings(profile, scope))
+
+
+def as_table(causes: list[Finding]) -> pa.Table:
     rows = [
         asdict(each) | {"at_stake_ns": each.ns, "symptom_of": None if each is cause else cause.name}
-        for cause in findings(profile, scope)
+        for cause in causes
         for each in (cause, *cause.symptoms)
     ]
     texts = dict.fromkeys(("name", "title", "symptom_of", "evidence", "remedy"), pa.string())

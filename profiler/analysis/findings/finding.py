@@ -24,6 +24,7 @@ class Finding:
     slice: int | None = None  # where to look: this slice, or the gap before this one
     gap: int | None = None
     explains: dict[str, int] = field(default_factory=dict)  # how much of other findings' time
+    place: int = 0  # of its check, among those that may be its cause
     share: float = 0
     symptoms: list["Finding"] = field(default_factory=list)
 

@@ -1,28 +1,31 @@
 """Findings about communication between ranks."""
 
 from collections import Counter
+from collections.abc import Iterable
 
-from profiler.analysis.collectives import matched, waits
+from profiler.analysis.collectives import Meeting, meetings
 from profiler.analysis.findings.finding import Context, Finding
 from profiler.tables.profile import column
 from profiler.wording import duration
 
 
 def straggler(context: Context) -> Finding | None:
-    shared = [own for own in matched(context.profile, context.scope) if len(own) > 1]
+    return straggler_of(meetings(context.profile, context.scope).values(), {})
+
+
+def straggler_of(every: Iterable[Meeting], first_slices: dict[str, int]) -> Finding | None:
+    """`first_slices` is for devices whose slices were numbered apart."""
+    shared = [each for each in every if each.devices > 1]
     caused: Counter[str] = Counter()
-    cases = []
-    for own in shared:
-        wait = waits(context.profile, own)
-        last = min(wait, key=wait.__getitem__)
-        caused[last] += sum(wait.values())
-        cases.append((sum(wait.values()), last, own[max(wait, key=wait.__getitem__)]))
+    for each in shared:
+        caused[each.last.device] += each.wait_ns
     if not caused.total():
         return None
     last, ns = caused.most_common(1)[0]
     if ns < 2 / 3 * caused.total():  # they take turns at being late
         return None
-    own_cases = [case for case in cases if case[1] == last]
+    own_cases = [each for each in shared if each.last.device == last]
+    waiting = max(own_cases, key=lambda each: each.wait_ns).first
     return Finding(
         "straggler",
         f"Straggler: {last if ':' in last else f'device {last}'}",
@@ -30,7 +33,7 @@ def straggler(context: Context) -> Finding | None:
         f"It arrives last at {len(own_cases):,} of {len(shared):,} collectives, and the others "
         f"wait {duration(ns)} for it in all.",
         "Compare its compute, idle time and data loading with the other ranks'.",
-        slice=max(own_cases)[2],
+        slice=waiting.slice + first_slices.get(waiting.device, 0),
         explains={"exposed-communication": ns},
     )
 

@@ -10,7 +10,6 @@ from profiler.errors import StreamscopeError
 from profiler.formats.chrome import pairs, times
 from profiler.formats.chrome.events import Coded, Events, Lane
 from profiler.formats.chrome.times import MISSING
-from profiler.tables import arguments
 from profiler.tables.columns import NONE, Array
 from profiler.tables.schemas import Direction, Evidence, Kind, Track
 
@@ -55,7 +54,7 @@ class Draft:
 
     def pick(self, chosen: Array, *keys: str) -> list[pa.Array]:
         """Some arguments of the chosen slices, as text."""
-        return arguments.pick(self.events.store.table(), self.rows[chosen], *keys)
+        return self.events.store.pick(self.rows[chosen], *keys)
 
     def on(self, test: Callable[[Lane], object]) -> Array:
         """Which slices lie on a lane that passes the test. Async spans lie on none."""

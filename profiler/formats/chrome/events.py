@@ -11,13 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from profiler import limits
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome import times
-from profiler.formats.chrome.scan import Event, Scan
-from profiler.formats.text import Progress, Text
+from profiler.formats.chrome.parts import HEAD, OWN, read_file
+from profiler.formats.text import Progress
 from profiler.tables import arguments
-from profiler.tables.arguments import ArgumentStore, raw_column
+from profiler.tables.arguments import ArgumentStore
 from profiler.tables.columns import Array, numbers, whole
+from profiler.tables.raw import Fields
 from profiler.tables.troubles import Troubles
 
 
@@ -82,7 +84,7 @@ class Events:
     dur: times.Decimals
 
     def pick(self, events: Array, *keys: str) -> list[pa.Array]:
-        return arguments.pick(self.store.table(), events + self.first_row, *keys)
+        return self.store.pick(events + self.first_row, *keys)
 
     def arguments_of(self, events: Array) -> list[dict[str, Any]]:
         return list(arguments.decoded(self.store.table(), events + self.first_row))
@@ -92,56 +94,49 @@ class Events:
         return any(key in found for found in self.arguments_of(np.flatnonzero(chosen)[:64]))
 
 
-_CODED = ("ph", "cat", "name", "pid", "tid", "id", "id2", "bp", "streamscope")
-
-
 def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress) -> Events:
     """Reads a trace, which its producer may have split over several files."""
     troubles, first_row = Troubles(), store.count
     header: dict[str, Any] = {}
     batches: list[pa.Table] = []
-    for file in files:
-        scan = Scan(Text(file, progress), troubles, count=store.count - first_row)
-        batches += (_columns(events, store) for events in scan.batches())
-        header = scan.header | header
+    for read in (read for file in files for read in read_file(file, store, progress)):
+        troubles.extend(read.troubles, store.count - first_row)
+        store.add(read.arguments)
+        header = read.header | header
+        batches += read.batches
+        read.batches.clear()
     if not batches:
         raise StreamscopeError(f"{files[0]} holds no trace events.")
-    table = pa.concat_tables(batches)
+    columns = {key: [batch[key] for batch in batches] for key in batches[0].column_names}
     del batches
-    ph, cat, name, pid, tid, id1, id2, bp, exported = (_coded(table[key]) for key in _CODED)
+
+    def column(key: str) -> pa.Array:  # one at a time, so that the table is never held twice
+        chunks = [chunk for each in columns.pop(key) for chunk in each.chunks]
+        return whole(pa.chunked_array(chunks).unify_dictionaries())
+
+    heads = column("head")
+    head, fields = numbers(heads), Fields.of_heads(heads.dictionary, HEAD)
+    ph, cat, name, pid, tid, bp = (_coded(fields[key].dictionary_encode()) for key in HEAD)
+    lane, lanes = _lanes(pid, tid, files[0])
+    id1, id2, exported = (_coded(column(key)) for key in OWN)
     ts, dur = (
-        times.Decimals(numbers(table[key]), numbers(table[f"{key}_fraction"]))
+        times.Decimals(numbers(column(key)), numbers(column(f"{key}_fraction")))
         for key in ("ts", "dur")
     )
     ids = Coded(
         np.where(id1.among(""), id2.codes + np.int32(len(id1.texts)), id1.codes),
         pa.concat_arrays([id1.texts, id2.texts]),
     )
-    lane, lanes = _lanes(pid, tid)
     events = Events(
         files[0], header, troubles, store, first_row,
-        ph, cat, name, ids, bp, exported, lane, lanes, ts, dur,
+        ph[head], cat[head], name[head], ids, bp[head], exported, lane[head], lanes, ts, dur,
     )  # fmt: skip
     _name_lanes(events)
     return events
 
 
-def _columns(events: list[Event], store: ArgumentStore) -> pa.Table:
-    texts = raw_column(events, "args")
-    is_object = pc.starts_with(texts, "{")
-    if not pc.all(is_object).as_py():
-        wrapped = pc.binary_join_element_wise('{"value":', texts, "}", "")
-        texts = pc.if_else(is_object, texts, pc.if_else(pc.equal(texts, "null"), "{}", wrapped))
-    store.append(texts)
-    columns = {key: raw_column(events, key).dictionary_encode() for key in _CODED}
-    for key in ("ts", "dur"):
-        columns[key], columns[f"{key}_fraction"] = times.parse(raw_column(events, key))
-    return pa.table(columns)
-
-
-def _coded(column: pa.ChunkedArray) -> Coded:
+def _coded(raw: pa.DictionaryArray) -> Coded:
     """Decodes each distinct JSON value once. 7 and "7" become the same text."""
-    raw = whole(column.unify_dictionaries())
     texts = pc.replace_substring_regex(raw.dictionary, r'(?s)^"(.*)"$|^null$', r"\1")
     escaped = pc.and_(pc.starts_with(raw.dictionary, '"'), pc.match_substring(texts, "\\"))
     unescaped = [_unescaped(text) for text in raw.dictionary.filter(escaped).to_pylist()]
@@ -155,8 +150,9 @@ def _unescaped(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", json.loads(text))
 
 
-def _lanes(pid: Coded, tid: Coded) -> tuple[Array, list[Lane]]:
+def _lanes(pid: Coded, tid: Coded, file: Path) -> tuple[Array, list[Lane]]:
     pairs = pa.array(pid.codes.astype(np.int64) * len(tid.texts) + tid.codes).dictionary_encode()
+    limits.check_lanes(len(pairs.dictionary), file)
     pids, tids = pid.texts.to_pylist(), tid.texts.to_pylist()
     found = (divmod(pair, len(tids)) for pair in pairs.dictionary.to_pylist())
     return numbers(pairs), [Lane(pids[process], tids[thread]) for process, thread in found]

@@ -10,18 +10,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
+from profiler import limits
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome.repair import EVENT_KEYS, repaired_event, repaired_object
 from profiler.formats.text import CHUNK, Text
-from profiler.tables.arguments import ABSENT
+from profiler.tables.raw import ABSENT
 from profiler.tables.troubles import Troubles
-
-LARGEST_VALUE = 2**28  # characters in one event, or around the list of events
+from profiler.wording import size
 
 
 class Event(msgspec.Struct, gc=False):
@@ -32,11 +33,11 @@ class Event(msgspec.Struct, gc=False):
     name: Raw = ABSENT
     pid: Raw = ABSENT
     tid: Raw = ABSENT
+    bp: Raw = ABSENT
     ts: Raw = ABSENT
     dur: Raw = ABSENT
     id: Raw = ABSENT
     id2: Raw = ABSENT
-    bp: Raw = ABSENT
     args: Raw = Raw(b"{}")
     streamscope: Raw = ABSENT
 
@@ -47,9 +48,9 @@ _UNDECODABLE = (msgspec.DecodeError, RecursionError)
 
 LIST_START = re.compile(r'"traceEvents"\s*:\s*\[')
 PHASE = re.compile(r'"ph"\s*:')
-_EVENT_START = rf'\{{\s*"(?:{EVENT_KEYS})"\s*:'
-_START = re.compile(_EVENT_START)
-_BOUNDARY = re.compile(rf"\}}\s*,?\s*(?={_EVENT_START})")
+EVENT_START = rf'\{{\s*"(?:{EVENT_KEYS})"\s*:'
+_START = re.compile(EVENT_START)
+_BOUNDARY = re.compile(rf"\}}\s*,?\s*(?={EVENT_START})")
 _LIST_END = re.compile(r'\}(?=\s*,?\s*\]\s*(?:\Z|\}\s*\Z|,\s*"))')
 _SEPARATORS = re.compile(r"[\s,]*")
 
@@ -61,18 +62,26 @@ CUT_SHORT = "The file is cut short. Every whole event before the cut was read."
 @dataclass
 class Scan:
     text: Text
-    troubles: Troubles
+    first_event: int = 0  # how many came before the text, if that is known
+    troubles: Troubles = field(default_factory=Troubles)
     header: dict[str, Any] = field(default_factory=dict)
     count: int = 0  # events so far
+    _is_bare: bool = False  # a list with no object around it, which need not be closed
+    _met_the_cut: bool = False  # the text is a part of a file, and ends after a whole event
 
     def batches(self) -> Iterator[list[Event]]:
         """The events of every document in the file, which may hold one a line."""
         text = self.text
         text.fill(CHUNK)
-        if text.buffer.lstrip().startswith("{") and _is_event_per_line(text.buffer):
+        if text.start:
+            self._is_bare = _starts_with_a_list(text.path)
+            yield from self._list(closed=True)
+        elif text.buffer.lstrip().startswith("{") and _is_event_per_line(text.buffer):
             yield from self._list(closed=False)
         while self._find_list():
             yield from self._list(closed=True)
+        if text.end and not self._met_the_cut:
+            raise StreamscopeError(f"{text.path} is not cut between two events at {text.end}.")
         for fault in text.faults:
             self.troubles.warn(fault)
         if text.replaced:
@@ -85,16 +94,22 @@ class Scan:
         text.fill(CHUNK // 16)
         if bare := re.match(r"\s*\[", text.buffer):
             text.drop(bare.end())
+            self._is_bare = True
             return True
         while not (start := LIST_START.search(text.buffer)) and not text.ended:
-            self._grow("the text around its events")
+            if len(text.buffer) > limits.EVENT_BYTES and (self.count or text.start):
+                self.troubles.warn(
+                    f"More than {size(limits.EVENT_BYTES)} follows the events: not read."
+                )
+                return False
+            self._grow("the text before its events")
         self._keep_keys(text.buffer[: start.start()] if start else text.buffer, last=not start)
         text.drop(start.end() if start else len(text.buffer))
         return start is not None
 
     def _keep_keys(self, around: str, last: bool) -> None:
         around = around.strip()
-        if last and self.count and around and not around.endswith("}"):
+        if last and (self.count or self.text.start) and around and not around.endswith("}"):
             self.troubles.warn(CUT_SHORT)
         body = around.lstrip("{,").rstrip(",") + ("" if last else "}")
         try:
@@ -104,22 +119,33 @@ class Scan:
         self.header = keys | self.header
 
     def _grow(self, what: str) -> None:
-        if len(self.text.buffer) > LARGEST_VALUE:
-            limit = f"{LARGEST_VALUE // 2**20} MiB"
+        if len(self.text.buffer) > limits.EVENT_BYTES:
+            limit = size(limits.EVENT_BYTES)
             raise StreamscopeError(f"{self.text.path} is not readable: {what} exceeds {limit}.")
-        self.text.fill(2 * len(self.text.buffer) + CHUNK)
+        self.text.fill(min(2 * len(self.text.buffer), limits.EVENT_BYTES) + CHUNK)
 
     def _list(self, closed: bool) -> Iterator[list[Event]]:
         text, done = self.text, False
         while not done:
             text.fill(CHUNK)
-            events = self._cut_and_decode()
+            if text.end and text.ended and (events := self._up_to_the_cut()) is not None:
+                done, self._met_the_cut = True, closed
+            else:
+                events = self._cut_and_decode()
             if events is None:
                 events = []
                 done = self._walk(events, closed)
             self.count += len(events)
             if events:
                 yield events
+
+    def _up_to_the_cut(self) -> list[Event] | None:
+        try:
+            events = _EVENTS.decode(f"[{self.text.buffer.rstrip().removesuffix(',')}]")
+        except _UNDECODABLE:
+            return None
+        self.text.drop(len(self.text.buffer))
+        return events
 
     def _cut_and_decode(self) -> list[Event] | None:
         buffer = self.text.buffer
@@ -147,9 +173,11 @@ class Scan:
         text.drop(at)
         if not text.ended:
             if at == 0:
-                self._grow(f"event {self.count + 1:,}")
+                self._grow(f"event {self.first_event + self.count + 1:,}")
             return False
-        if text.buffer or (closed and self.header):
+        if text.end:
+            self._met_the_cut = closed and not text.buffer
+        elif text.buffer or (closed and not self._is_bare):
             self.troubles.warn(CUT_SHORT)
         elif closed:
             self.troubles.inform("The list of events is not closed; the capture may be cut short.")
@@ -160,7 +188,8 @@ class Scan:
         """Reads the event at `at` and returns its end, or None if the buffer ends within it."""
         buffer = self.text.buffer
         end, is_partial = _valid_end(buffer, at)
-        if is_partial and not self.text.ended:
+        is_last = self.text.ended and not self.text.end  # of the whole file
+        if is_partial and not is_last:
             return None
         if end:
             try:
@@ -168,7 +197,7 @@ class Scan:
                 return end
             except _UNDECODABLE:
                 pass
-        end = end or _damaged_end(buffer, at, self.text.ended)
+        end = end or _damaged_end(buffer, at, is_last)
         if not end:
             return None
         position = self.count + len(events) + 1
@@ -184,6 +213,12 @@ class Scan:
 def _skip_separators(buffer: str, at: int) -> int:
     found = _SEPARATORS.match(buffer, at)
     return found.end() if found else at
+
+
+def _starts_with_a_list(path: Path) -> bool:
+    text = Text(path)
+    text.fill(1)
+    return text.buffer.lstrip().startswith("[")
 
 
 def _is_event_per_line(buffer: str) -> bool:

@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from profiler.tables.columns import Array, numbers
+from profiler.tables.raw import pieces
 
 MISSING = np.iinfo(np.int64).min
 _ONE = 10**18
+_PLACE_VALUES = 10 ** np.arange(18, -1, -1)
 _NUMBER = r"^[-+]?([0-9]{1,19}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?$"
 
 
@@ -24,6 +26,38 @@ class Decimals(NamedTuple):
 
 def parse(texts: pa.Array) -> Decimals:
     texts = pc.ascii_trim(texts, '" \t')
+    return _plain(texts) or _any(texts)
+
+
+def _plain(texts: pa.Array) -> Decimals | None:
+    """The usual case, several times quicker: digits, and perhaps a point and more digits."""
+    _, offsets, data = texts.buffers()
+    edges = np.frombuffer(offsets, np.int32, len(texts) + 1)
+    starts, ends = edges[:-1], edges[1:]
+    if starts[0] == ends[-1]:
+        return Decimals(np.full(len(texts), MISSING), np.zeros(len(texts), np.int64))
+    text = np.frombuffer(data, np.uint8, ends[-1])
+    others = np.flatnonzero(text - np.uint8(ord("0")) > 9)
+    owners = np.searchsorted(ends, others, side="right")
+    if np.any(text[others] != ord(".")) or np.any(np.diff(owners) == 0):
+        return None
+    points = ends.copy()
+    points[owners] = others
+    places = (ends - points - 1).clip(min=0)
+    has_whole, has_fraction = points > starts, places > 0
+    if max((points - starts).max(), places.max()) > 18 or not has_whole[owners].all():
+        return None
+    whole, fraction = np.full(len(texts), MISSING), np.zeros(len(texts), np.int64)
+    whole[has_whole] = _digits(data, starts[has_whole], points[has_whole])
+    fraction[has_fraction] = _digits(data, points[has_fraction] + 1, ends[has_fraction])
+    return Decimals(whole, fraction * _PLACE_VALUES[places])
+
+
+def _digits(data: pa.Buffer, starts: Array, ends: Array) -> Array:
+    return numbers(pieces(data, starts, ends).view(pa.string()).cast(pa.int64()))
+
+
+def _any(texts: pa.Array) -> Decimals:
     texts = pc.if_else(pc.equal(pc.binary_length(texts), 0), None, texts)
     try:
         exact = texts.cast(pa.decimal128(37, 18))

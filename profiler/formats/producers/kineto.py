@@ -149,13 +149,17 @@ def _link_operators(draft: Draft, launch: Array) -> None:
     operators = np.flatnonzero(draft.kind == Kind.OPERATOR)
     if not len(work):
         return
+    start = draft.start
+    if np.all(launch[work] != NONE):  # then only these can count, and reading ids takes long
+        moments = np.sort(start[launch[work]])
+        after = np.searchsorted(moments, start[operators] + draft.duration[operators], "right")
+        operators = operators[after > np.searchsorted(moments, start[operators])]
     wanted, known = (
         np.maximum(*map(integers, draft.pick(ids, "External id", "external id")))
         for ids in (work, operators)
     )
     found = look_up(np.where(wanted == 0, NONE, wanted), known, operators)
     # Some versions reuse the field for another number: believe it only around the launch.
-    start = draft.start
     late = start[launch[work]] - start[found]
     found[(launch[work] != NONE) & ((late < 0) | (late > draft.duration[found]))] = NONE
     draft.links.append(links(OPERATOR, found, work))

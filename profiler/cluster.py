@@ -1,0 +1,52 @@
+"""Work on a Dask cluster."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from profiler.errors import StreamscopeError
+
+PATIENCE_S = 15
+
+
+class WorkerLost(Exception):
+    """Every worker that took the job died of it."""
+
+
+@contextmanager
+def connected(address: str) -> Iterator[tuple[Callable[[Any, Any], Any], int]]:
+    """A function that does one job on the cluster, and how many can be done at once."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise StreamscopeError(
+            "--cluster needs Dask: pip install 'streamscope[cluster]', or with pipx, "
+            "pipx inject streamscope 'dask[distributed]'."
+        ) from error
+
+    def do(work: Callable[[Any], Any], job: Any) -> Any:
+        try:
+            # As a closure, the job is opaque to Dask, which would take its lists apart.
+            return client.submit(lambda: work(job), pure=False).result()
+        except KilledWorker as error:
+            raise WorkerLost from error
+        except StreamscopeError:
+            raise
+        except Exception as error:
+            raise StreamscopeError(
+                f"The cluster at {address} failed ({error!r:.200}). Its scheduler and workers "
+                "need the same version of Streamscope."
+            ) from error
+
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # a failure gives one message
+    try:
+        client = Client(address, timeout=PATIENCE_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StreamscopeError(f"No Dask scheduler answers at {address}: {error}.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE_S)
+        except TimeoutError as error:
+            raise StreamscopeError(f"The cluster at {address} has no workers.") from error
+        yield do, sum(client.nthreads().values())

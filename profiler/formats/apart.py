@@ -1,0 +1,94 @@
+"""Reads each of several captures on its own: here, in other processes or on a cluster."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache as once
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from profiler import workers
+from profiler.cluster import WorkerLost
+from profiler.errors import StreamscopeError
+from profiler.formats.captures import Capture, read_capture
+from profiler.formats.producers.ascend import rank_of
+from profiler.formats.text import Progress, no_progress
+from profiler.tables import cache
+from profiler.tables.profile import Profile
+from profiler.tables.troubles import Troubles
+
+Answer = TypeVar("Answer")
+
+SMALLEST_SHARED = 4 * 2**20  # less is read before another process has started, even if packed
+
+
+def is_worth_sharing(captures: Sequence[Capture]) -> bool:
+    return len(captures) > 1 and sum(each.size for each in captures) >= SMALLEST_SHARED
+
+
+def ask_each(
+    captures: Sequence[Capture],
+    question: Callable[[Profile], Answer],
+    cluster: str | None,
+    progress: Progress,
+    troubles: Troubles,
+) -> Iterator[tuple[Path, Answer]]:
+    """Few answers are held at a time. A capture that fails is left out, unless all do."""
+    jobs = [each.absolute() for each in captures]
+    work = partial(_answer, question, reader_version())
+    shared = cluster or is_worth_sharing(captures)
+    answers = workers.in_order(work, jobs, cluster) if shared else map(work, jobs)
+    failures = []
+    for capture, answer in zip(captures, answers, strict=True):
+        progress(capture.size)
+        if isinstance(answer, WorkerLost):
+            answer = StreamscopeError(f"{capture.paths[0]} killed its worker, for want of memory?")
+        if isinstance(answer, StreamscopeError):
+            failures.append(answer)
+            troubles.warn(f"Left out: {answer}")
+        else:
+            yield capture.paths[0], answer
+    if len(failures) == len(captures):
+        raise failures[0]
+
+
+def _answer(
+    question: Callable[[Profile], Answer], version: str, capture: Capture
+) -> Answer | StreamscopeError:
+    """What is raised here ends the whole job; what is returned, only this capture."""
+    if version != reader_version():
+        raise StreamscopeError("A worker has another version of Streamscope. Install the same.")
+    try:
+        key = cache_key(capture.paths)
+    except OSError as error:
+        raise StreamscopeError(
+            f"A worker cannot read {error.filename}: {error.strerror}. "
+            "Every worker must find the files under the same path."
+        ) from error
+    try:
+        read = partial(read_capture, capture, progress=no_progress)
+        profile = cache.find(key) or cache.add(key, read)
+    except cache.CacheError:
+        raise
+    except StreamscopeError as error:
+        return error
+    return question(profile)
+
+
+def cache_key(files: Sequence[Path], *more: str) -> str:
+    ranks = [rank_of(file.absolute()) for file in files]
+    return cache.key(files, reader_version(), repr(ranks), *more)
+
+
+@once
+def reader_version() -> str:
+    """A digest of the readers' source, so that no change to them can meet a stale cache."""
+    library = Path(__file__).parent.parent
+    files = sorted(
+        [
+            *library.glob("formats/**/*.py"),
+            *library.glob("tables/*.py"),
+            library / "analysis/pipe_names.py",
+        ]
+    )
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,106 @@
+"""Shares work out over the machine's cores, or a cluster."""
+
+import multiprocessing
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from _streamscope_names import import_ours
+from profiler.cluster import WorkerLost, connected
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MOST_PROCESSES = 4  # each needs about 100 MB before it has done anything
+IDLE_S = 5  # then a worker ends, as it must if its parent was killed
+
+
+def cores() -> int:
+    """One in a worker; and where a user's module has our name, as no job could name ours."""
+    if multiprocessing.parent_process() or __name__ not in sys.modules:
+        return 1
+    from loky import cpu_count
+
+    return int(min(cpu_count(), MOST_PROCESSES))
+
+
+@contextmanager
+def processes(count: int) -> Iterator[Executor]:
+    """Unlike Python's own, these neither fork a server's threads nor run a user's script again."""
+    from loky import ProcessPoolExecutor
+
+    quiet = {"OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
+    pool = ProcessPoolExecutor(
+        count, timeout=IDLE_S, env=quiet, initializer=import_ours, initargs=["profiler.in_worker"]
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _elsewhere(pool: Executor, work: Callable[[Job], Result], job: Job) -> Result:
+    try:
+        return pool.submit(work, job).result()
+    except BrokenExecutor:  # the system killed it, or would not start it
+        return work(job)
+
+
+def in_order(
+    work: Callable[[Job], Result], jobs: Sequence[Job], cluster: str | None
+) -> Iterator[Result | WorkerLost]:
+    """Few jobs are begun ahead of the one whose result is due, so results never pile up."""
+    if not cluster and cores() == 1:
+        yield from map(work, jobs)
+        return
+    with ExitStack() as stack:
+        # Its threads are made as needed, and awaited only once their workers have been stopped.
+        threads = stack.enter_context(ThreadPoolExecutor(len(jobs)))
+        if cluster:
+            do, count = stack.enter_context(connected(cluster))
+        else:
+            count = min(cores(), len(jobs))
+            pool = stack.enter_context(processes(count))
+            do = partial(_elsewhere, pool)
+        waiting = (threads.submit(do, work, job) for job in jobs)
+        begun = deque(islice(waiting, count + 1))
+        while begun:
+            try:
+                yield begun.popleft().result()
+            except WorkerLost as lost:
+                yield lost
+            begun.extend(islice(waiting, 1))
+
+
+def shared_out(
+    work: Callable[[Job], Result], jobs: Sequence[Job], done: Callable[[Job], None]
+) -> list[Result]:
+    """This process works too, so no time is lost while the others start."""
+    waiting, results, telling = iter(enumerate(jobs)), {}, threading.Lock()
+
+    def take_jobs(run: Callable[[Job], Result]) -> None:
+        try:
+            for at, job in waiting:
+                results[at] = run(job)
+                with telling:
+                    done(job)
+        finally:
+            list(waiting)  # after a failure, nobody takes another
+
+    helpers = cores() - 1
+    with ThreadPoolExecutor(helpers) as threads, processes(helpers) as pool:
+        helping = [
+            threads.submit(take_jobs, partial(_elsewhere, pool, work)) for _ in range(helpers)
+        ]
+        try:
+            take_jobs(work)
+        finally:
+            for each in helping:
+                each.result()
+    return [results[at] for at in range(len(jobs))]
