@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from profiler.errors import StreamscopeError
+from profiler.errors import StreamscopeError, how_to_install
 
 PATIENCE_S = 15
 
@@ -20,10 +20,7 @@ def connected(address: str) -> Iterator[tuple[Callable[[Any, Any], Any], int]]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise StreamscopeError(
-            "--cluster needs Dask: pip install 'streamscope[cluster]', or with pipx, "
-            "pipx inject streamscope 'dask[distributed]'."
-        ) from error
+        raise StreamscopeError(f"--cluster needs Dask. {how_to_install('cluster')}") from error
 
     def do(work: Callable[[Any], Any], job: Any) -> Any:
         try:

@@ -5,7 +5,8 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
@@ -48,7 +49,7 @@ def processes(count: int) -> Iterator[Executor]:
 def _elsewhere(pool: Executor, work: Callable[[Job], Result], job: Job) -> Result:
     try:
         return pool.submit(work, job).result()
-    except BrokenExecutor:  # the system killed it, or would not start it
+    except BrokenProcessPool:  # the system killed it, or would not start it
         return work(job)
 
 

@@ -17,10 +17,10 @@ from collectors.triton.arrays import Span, from_bfloat16, to_bfloat16
 from collectors.triton.options import OPTIONS, Rejected
 from collectors.triton.tape import STORES, Element, Op, OutOfBounds, accessed, finished, moved
 from profiler.callers import user_line
-from profiler.errors import StreamscopeError
+from profiler.errors import StreamscopeError, how_to_install
 
 VERSION = "3.9"
-INSTALL = "Install it with: pip install 'streamscope[triton]'"
+INSTALL = how_to_install("triton")
 
 # Builder methods, without `create_`. Views cost nothing, and stand for their input.
 _VIEWS = {"splat", "unsplat", "broadcast", "expand_dims", "reshape", "bitcast"}

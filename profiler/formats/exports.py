@@ -18,7 +18,7 @@ from profiler.formats.chrome.writer import trace_bytes
 from profiler.formats.spreadsheet import csv_bytes
 from profiler.tables.columns import Array, runs
 from profiler.tables.profile import Profile, column, tracks
-from profiler.tables.saved import staging
+from profiler.tables.staging import staging
 
 
 def _flat_batches(profile: Profile, selection: Selection) -> Iterator[pa.Table]:

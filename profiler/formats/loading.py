@@ -20,6 +20,8 @@ from profiler.tables.troubles import Troubles
 
 Watcher = Callable[[int, int], None]  # told the bytes read so far and in all; may raise to cancel
 
+CHANGED = "The input changed while it was read. Open it again once it is complete."
+
 
 @dataclass(frozen=True)
 class Opened:
@@ -67,10 +69,13 @@ def open_paths(
             key = cache.key([folder / saved.MANIFEST])
             return Opened(key, saved.read(folder), sources, folder)
         files = [file for capture in inputs.captures for file in capture.paths]
-        key = apart.cache_key(files, inputs.name, *sources, repr(inputs.troubles))
+        as_found = apart.cache_key(files)
+        key = cache.key([], as_found, inputs.name, *sources, repr(inputs.troubles))
 
     def read(store: ArgumentStore) -> Profile:
         profile = _read(inputs, store, inputs.progress(watch), cluster)
+        if not all(map(Path.exists, files)) or apart.cache_key(files) != as_found:
+            inputs.troubles.warn(CHANGED)
         metadata = replace(profile.metadata, name=inputs.name, sources=sources)
         return with_notices(replace(profile, metadata=metadata), inputs.troubles.notices())
 

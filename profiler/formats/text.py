@@ -12,7 +12,6 @@ from typing import BinaryIO
 
 from profiler import limits
 from profiler.errors import StreamscopeError
-from profiler.wording import size as size_in_words
 
 CHUNK = 2**20
 
@@ -116,9 +115,6 @@ class Text:
 def whole_text(path: Path) -> str:
     """For the small JSON files, which are decoded in one piece."""
     text = Text(path)
-    text.fill(limits.DOCUMENT_BYTES)
-    if not text.ended:
-        raise StreamscopeError(
-            f"{path} is too large: it exceeds {size_in_words(limits.DOCUMENT_BYTES)}."
-        )
+    text.fill(limits.DOCUMENT_BYTES + 1)
+    limits.check_size(len(text.buffer), limits.DOCUMENT_BYTES, path)
     return text.buffer

@@ -52,6 +52,8 @@ class ArgumentStore:
 
     @property
     def files(self) -> list[Path]:
+        """They are whole. A later `append` starts another."""
+        self._close()
         return [file.path for file in self._files]
 
     def new_file(self) -> Path:
@@ -72,13 +74,11 @@ class ArgumentStore:
         return np.arange(self.count - len(texts), self.count, dtype=np.int32)
 
     def table(self) -> pa.Table:
-        """Everything stored so far. A later `append` starts another file."""
-        self._close()
+        """Everything stored so far."""
         return mapped(self.files) if self._files else table("arguments")
 
     def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
         """As the function of that name, with one file in memory at a time."""
-        self._close()
         edges = np.cumsum([0, *(file.count for file in self._files)])
         order = np.argsort(rows, kind="stable")
         of_files = np.split(rows[order], np.searchsorted(rows[order], edges[1:-1]))

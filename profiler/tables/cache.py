@@ -14,6 +14,7 @@ from profiler.errors import StreamscopeError
 from profiler.tables import saved
 from profiler.tables.arguments import ArgumentStore
 from profiler.tables.profile import Profile
+from profiler.tables.staging import staging
 
 SIZE_CAP = 20 * 2**30
 ABANDONED_AFTER_S = 24 * 3600
@@ -57,7 +58,7 @@ def add(entry: str, read: Callable[[ArgumentStore], Profile]) -> Profile:
     target = folder() / entry
     try:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with saved.staging(folder()) as work:
+        with staging(folder()) as work:
             store = ArgumentStore(work)
             saved.write(read(store), work, store.files)
             try:
@@ -70,7 +71,7 @@ def add(entry: str, read: Callable[[ArgumentStore], Profile]) -> Profile:
             f"The cache in {folder()} cannot be written: {saved.cause_of(error)}. "
             "Free some space or set STREAMSCOPE_CACHE_DIR to another folder."
         ) from error
-    profile = saved.read(target)
+    profile = saved.read(target, verify=False)
     with suppress(OSError):  # another process may be tidying too
         _tidy(keep=target)
     return profile
@@ -88,6 +89,6 @@ def _tidy(keep: Path) -> None:
         total += sum(file.stat().st_size for file in path.iterdir())
         if total > SIZE_CAP and path != keep:
             shutil.rmtree(path)
-    for path in (*folder().glob(".partial-*"), *folder("uploads").glob(".partial-*")):
+    for path in folder("uploads").glob(".partial-*"):
         if time.time() - path.stat().st_mtime > ABANDONED_AFTER_S:
             shutil.rmtree(path)

@@ -1,22 +1,22 @@
 """A saved profile: a folder of Arrow IPC files and a manifest."""
 
 import errno
+import hashlib
 import os
-import shutil
-import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
+import xxhash
 
 from profiler.errors import StreamscopeError
 from profiler.tables.arguments import ArgumentFile, mapped
 from profiler.tables.columns import table
 from profiler.tables.profile import Metadata, Profile, tables
 from profiler.tables.schemas import SCHEMAS
+from profiler.tables.staging import staging
 
 FORMAT_VERSION = 1
 _ALWAYS = ("tracks", "slices")
@@ -32,6 +32,7 @@ class Manifest(_Version):
     metadata: Metadata
     tables: dict[str, list[str]]  # each table's files, whose rows follow one another
     models: int = 0  # each is a saved profile in `models/N`
+    checksums: dict[str, str] = {}  # XXH3 of each file
 
 
 def is_saved(path: Path) -> bool:
@@ -39,8 +40,8 @@ def is_saved(path: Path) -> bool:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    text = (folder / MANIFEST).read_bytes()
     try:
+        text = (folder / MANIFEST).read_bytes()
         version = msgspec.json.decode(text, type=_Version).format_version
         if version > FORMAT_VERSION:
             raise StreamscopeError(
@@ -48,7 +49,7 @@ def read_manifest(folder: Path) -> Manifest:
                 f"up to version {FORMAT_VERSION}. Upgrade Streamscope to open it."
             )
         return msgspec.json.decode(text, type=Manifest)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, FileNotFoundError) as error:
         raise StreamscopeError(f"{folder / MANIFEST} is damaged: {error}.") from error
 
 
@@ -56,20 +57,34 @@ def _files(folder: Path, manifest: Manifest, name: str) -> list[Path]:
     return [folder / Path(file).name for file in manifest.tables.get(name, [])]
 
 
-def read(folder: Path) -> Profile:
+def _checksum(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, xxhash.xxh3_64).hexdigest()
+
+
+def _verify(manifest: Manifest, name: str, files: list[Path]) -> None:
+    """Arrow trusts its files, and would give wrong figures from a damaged one, or crash."""
+    stated = {file: sum for file, sum in manifest.checksums.items() if file.startswith(f"{name}.")}
+    if manifest.checksums and stated != {file.name: _checksum(file) for file in files}:
+        raise pa.ArrowInvalid("it has changed since it was saved")
+
+
+def read(folder: Path, verify: bool = True) -> Profile:
     """Maps a saved profile into memory. Tables and columns it predates come empty."""
     manifest = read_manifest(folder)
     found = {}
     for name in SCHEMAS:
         files = _files(folder, manifest, name)
         try:
+            if verify:
+                _verify(manifest, name, files)
             found[name] = table(name, mapped(files) if files else None)
         except (OSError, pa.ArrowException) as error:
             if getattr(error, "errno", None) not in (None, errno.ENOENT):
                 raise  # no fault of the profile's: too many open files, say
             message = f"{folder} is damaged: its {name} table cannot be read ({error})."
             raise StreamscopeError(message) from error
-    models = tuple(read(folder / MODELS / str(at)) for at in range(manifest.models))
+    models = tuple(read(folder / MODELS / str(at), verify) for at in range(manifest.models))
     return Profile(manifest.metadata, **found, models=models)
 
 
@@ -85,8 +100,9 @@ def write(profile: Profile, folder: Path, argument_files: Sequence[Path] = ()) -
     for at, model in enumerate(profile.models):
         (folder / MODELS / str(at)).mkdir(parents=True)
         write(model, folder / MODELS / str(at))
+    checksums = {file: _checksum(folder / file) for own in files.values() for file in own}
     manifest = msgspec.json.encode(
-        Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models))
+        Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models), checksums)
     )
     (folder / MANIFEST).write_bytes(msgspec.json.format(manifest))
 
@@ -109,15 +125,15 @@ def save(profile: Profile, folder: str | os.PathLike[str], overwrite: bool = Fal
     _replace(Path(folder), overwrite, partial(write, profile))
 
 
-def copy(source: Path, target: Path, overwrite: bool) -> None:
-    """As reading and saving, but the arguments pass through memory a file at a time."""
+def copy(profile: Profile, source: Path, target: Path, overwrite: bool) -> None:
+    """Saves what was read from `source`. The arguments pass through memory a file at a time."""
 
     def fill(folder: Path) -> None:
         with ArgumentFile(folder / "arguments.arrow") as joined:
             for file in _files(source, read_manifest(source), "arguments"):
                 for batch in mapped([file])["json"].chunks:
                     joined.append(batch)
-        write(read(source), folder, [joined.path])
+        write(profile, folder, [joined.path])
 
     _replace(target, overwrite, fill)
 
@@ -139,14 +155,3 @@ def _replace(target: Path, overwrite: bool, fill: Callable[[Path], None]) -> Non
 def cause_of(error: OSError) -> str:
     """Arrow wraps the system's words in many of its own."""
     return os.strerror(error.errno) if error.errno else str(error)
-
-
-@contextmanager
-def staging(parent: Path) -> Iterator[Path]:
-    """A folder to build in, on the target's file system so that a rename can finish the job."""
-    folder = parent / f".partial-{uuid.uuid4().hex}"
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -117,4 +117,4 @@ def test_triton_is_left_as_it_was(simulated):
 def test_without_triton_the_message_gives_the_command(command, write):
     script = "import sys\nsys.path[:] = [p for p in sys.path if 'packages' not in p]\nimport triton"
     failed = command("run", write(script, "kernel.py"))
-    assert (failed.returncode, "pip install 'streamscope[triton]'" in failed.stderr) == (1, True)
+    assert (failed.returncode, "pip install '.[triton]'" in failed.stderr) == (1, True)

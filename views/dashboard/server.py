@@ -9,11 +9,12 @@ import socket
 import sys
 import threading
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import waitress
 
-from profiler.errors import StreamscopeError
+from profiler.errors import StreamscopeError, how_to_install
 from profiler.formats.loading import Opened
 from views.dashboard.application import make_app
 from views.dashboard.view import home_page
@@ -24,8 +25,11 @@ PORTS_TRIED = 100
 LARGEST_REQUEST = 64 * 2**20  # an upload comes in smaller pieces
 
 
-def serve(profiles: Sequence[Opened], host: str, port: int | None, browser: bool) -> None:
-    """Prints the address and serves until interrupted."""
+def serve(
+    profiles: Sequence[Opened], host: str, port: int | None, browser: bool, window: bool = False
+) -> None:
+    """Prints the address and serves until interrupted, or until the window is closed."""
+    show_window = _window() if window else None
     listener = listen(host, port)
     token = secrets.token_urlsafe(24)
     workspace = Workspace()
@@ -38,18 +42,36 @@ def serve(profiles: Sequence[Opened], host: str, port: int | None, browser: bool
     address = f"{origin}{path}?token={token}"
     print(address, flush=True)
     print("Streamscope is running at that address. Press Ctrl+C to stop.", file=sys.stderr)
-    if browser and _has_screen():
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    waitress.serve(
+    answer = partial(
+        waitress.serve,
         app.server,
         sockets=[listener],
         threads=8,
         max_request_body_size=LARGEST_REQUEST,
         _quiet=True,
     )
+    if show_window:
+        threading.Thread(target=answer, daemon=True).start()
+        show_window(address)
+        return
+    if browser and (_has_screen() or "BROWSER" in os.environ):
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    answer()
+
+
+def _window() -> Callable[[str], None]:
+    if not _has_screen() and "QT_QPA_PLATFORM" not in os.environ:
+        raise StreamscopeError("--window needs a screen. Leave it out, and use a browser.")
+    try:
+        from views.dashboard.window import show
+    except ModuleNotFoundError as error:
+        raise StreamscopeError(f"--window needs Qt. {how_to_install('desktop')}") from error
+    except ImportError as error:
+        raise StreamscopeError(f"Qt lacks a library of the system: {error}.") from error
+    return show
 
 
 def listen(host: str, port: int | None) -> socket.socket:
@@ -68,6 +90,4 @@ def listen(host: str, port: int | None) -> socket.socket:
 
 def _has_screen() -> bool:
     """Over SSH the only browser may be a text one, which would take over the terminal."""
-    return sys.platform != "linux" or bool(
-        {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & {*os.environ}
-    )
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ})

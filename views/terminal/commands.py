@@ -1,5 +1,6 @@
 """The `streamscope` command. Dash and Rich are imported only by the commands that use them."""
 
+import signal
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -40,7 +41,7 @@ def open_dashboard(
     profiles = [opened([path], cluster) for path in paths or []]
     from views.dashboard.server import serve
 
-    serve(profiles, host, port, browser)
+    serve(profiles, host, port, browser, window)
 
 
 @cli.command("import")
@@ -54,7 +55,7 @@ def import_profile(
     saved.check_target(output, overwrite)
     found = opened(paths, cluster)
     assert found.folder
-    saved.copy(found.folder, output, overwrite)
+    saved.copy(found.profile, found.folder, output, overwrite)
     say(f"Saved {counted(len(found.profile.slices), 'slice')} to {output}.")
 
 
@@ -79,6 +80,7 @@ def main() -> None:
     words = _with_default_command(sys.argv[1:])
     if words[0] != "run":
         spare_pandas()
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so as to tidy up
     try:
         cli(args=words, prog_name="streamscope")
     except StreamscopeError as error:

@@ -7,7 +7,7 @@ import typer
 
 from profiler.errors import StreamscopeError
 from views.terminal.console import say
-from views.terminal.options import Browser, Overwrite, Port
+from views.terminal.options import Browser, Overwrite, Port, Window
 
 
 def _option(*names: str, help: str, **more: Any) -> Any:
@@ -34,6 +34,7 @@ def run(
     show: Annotated[bool, _flag("--open", "Open the dashboard afterwards.")] = False,
     port: Port = None,
     browser: Browser = True,
+    window: Window = False,
     enable_activities: Annotated[str, typer.Option(help="A list, or all.")] = "operator,memcpy",
     query_activities: Annotated[bool, _flag("--query-activities", "List them.")] = False,
     trace: Annotated[str, typer.Option(help="Host domains, or none.")] = "topstx,runtime",
@@ -125,15 +126,15 @@ def run(
             "info: The words after the script went to the script. "
             "Put Streamscope's options before it."
         )
-    if show:
-        running.show(outcome.profile, output, port, browser)
+    if show or window:
+        running.show(outcome.profile, output, port, browser, window)
     raise typer.Exit(outcome.status)
 
 
-def demo(port: Port = None, browser: Browser = True) -> None:
+def demo(port: Port = None, browser: Browser = True, window: Window = False) -> None:
     """Simulate a built-in workload and open it."""
     from views.terminal import running
 
     outcome = running.simulated(["builtin:demo"], None, {"activities": "all"}, show_output=True)
     running.tell_failure(outcome)
-    running.show(outcome.profile, None, port, browser)
+    running.show(outcome.profile, None, port, browser, window)

@@ -153,8 +153,10 @@ def _is_plumbing(file: str) -> bool:
     return is_library(file) or file == __file__ or file.startswith("<frozen")
 
 
-def show(profile: Profile, folder: Path | None, port: int | None, browser: bool) -> None:
+def show(
+    profile: Profile, folder: Path | None, port: int | None, browser: bool, window: bool
+) -> None:
     from views.dashboard.server import serve
 
     opened = open_paths([folder]) if folder else Opened(uuid.uuid4().hex[:16], profile)
-    serve([opened], "127.0.0.1", port, browser)
+    serve([opened], "127.0.0.1", port, browser, window)

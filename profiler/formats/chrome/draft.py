@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from profiler import limits
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome import pairs, times
 from profiler.formats.chrome.events import Coded, Events, Lane
@@ -77,6 +78,7 @@ class Draft:
             self.direction[ids[texts.matching(pattern)]] = direction
 
     def add_track(self, track: Track, beside: int) -> int:
+        limits.check_lanes(len(self.tracks) + 1, self.events.path)
         self.beside[len(self.tracks)] = self.beside.get(beside, beside)
         self.tracks.append(track)
         return len(self.tracks) - 1

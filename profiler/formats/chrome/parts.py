@@ -13,9 +13,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from profiler import workers
+from profiler import limits, workers
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome import times
+from profiler.formats.chrome.nesting import flattened
 from profiler.formats.chrome.scan import EVENT_START, Event, Scan
 from profiler.formats.text import CHUNK, Progress, Text, is_packed, no_progress
 from profiler.tables.arguments import ArgumentFile, ArgumentStore
@@ -27,6 +28,7 @@ PART = 8 * CHUNK
 MOST_PARTS = 48  # each leaves a file of arguments
 HEAD = ("ph", "cat", "name", "pid", "tid", "bp")  # the fields that mostly repeat together
 OWN = ("id", "id2", "streamscope")
+TOO_DEEP = f"{{n}} nested more than {limits.NESTING} deep: such arguments are kept as text."
 
 _CUT = re.compile(rf"\}}\s*,\s*(?={EVENT_START})".encode())
 
@@ -88,18 +90,20 @@ def _try(part: Part) -> Read | None:
 def _read(part: Part, progress: Progress) -> Read:
     scan = Scan(Text(part.path, progress, part.start, part.end), first_event=part.first_event)
     with ArgumentFile(part.arguments) as arguments:
-        batches = [_columns(events, arguments) for events in scan.batches()]
+        batches = [_columns(events, arguments, scan.troubles) for events in scan.batches()]
     joined = [pa.concat_tables(batches).unify_dictionaries().combine_chunks()] if batches else []
     return Read(joined, arguments, scan.header, scan.troubles)
 
 
-def _columns(events: list[Event], arguments: ArgumentFile) -> pa.Table:
+def _columns(events: list[Event], arguments: ArgumentFile, troubles: Troubles) -> pa.Table:
     fields = Fields.of(events, Event.__struct_fields__)
     texts = fields["args"]
     is_object = pc.starts_with(texts, "{")
     if not pc.all(is_object).as_py():
         wrapped = pc.binary_join_element_wise('{"value":', texts, "}", "")
         texts = pc.if_else(is_object, texts, pc.if_else(pc.equal(texts, "null"), "{}", wrapped))
+    texts, deep = flattened(texts)
+    troubles.about(deep + arguments.count, "warning", TOO_DEEP)
     arguments.append(texts)
     columns = {"head": fields.heads(len(HEAD)).dictionary_encode()}
     columns |= {key: fields[key].dictionary_encode() for key in OWN}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from profiler import limits
 from profiler.formats.chrome import counters, exported, times
 from profiler.formats.chrome.draft import Draft, make_draft, move_async_spans
 from profiler.formats.chrome.events import read_events
@@ -78,7 +79,9 @@ def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) 
         allocations,
         series,
     )  # assembling needs the room
-    return assemble(metadata, tracks, parts)
+    profile = assemble(metadata, tracks, parts)
+    limits.check_rows(numbers(profile.slices["depth"]).max(initial=0) + 1, files[0])
+    return profile
 
 
 def _with_fine_times(draft: Draft, slices: pa.Table, time: Array, length: Array) -> pa.Table:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import charset_normalizer
 
+from profiler import limits
 from profiler.errors import StreamscopeError
 from profiler.tables.troubles import Troubles
 
@@ -121,6 +122,7 @@ def header_of(path: Path, is_header: IsHeader) -> list[str] | None:
 
 
 def read_sheet(path: Path, is_header: IsHeader, expected: str) -> Sheet:
+    limits.check_size(path.stat().st_size, limits.TABLE_BYTES, path)
     text = _text(path.read_bytes())
     if not (found := _find_header(text, is_header)):
         raise StreamscopeError(

@@ -6,12 +6,14 @@ import uuid
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from profiler import limits
 from profiler.errors import StreamscopeError
 from profiler.formats.loading import Opened, Watcher, open_paths
 from profiler.tables import cache
 
 
 def begin(size: int) -> str:
+    limits.check_size(size, limits.FILE_BYTES, "The upload")
     upload = uuid.uuid4().hex
     folder = cache.folder("uploads") / f".partial-{upload}"
     try:
@@ -35,6 +37,7 @@ def receive(upload: str, name: str, offset: int, piece: IO[bytes]) -> None:
     path = PurePosixPath(name.replace("\\", "_").replace(":", "_"))
     if path.is_absolute() or ".." in path.parts or not path.parts or "\0" in name:
         raise StreamscopeError(f"{name!r} is not a file's name.")
+    limits.check_size(offset, limits.FILE_BYTES, name)
     file = _folder(upload) / path
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
