@@ -1,13 +1,15 @@
 """A kernel's array arguments: NumPy arrays or CPU tensors, and the memory that they span."""
 
 import ctypes
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from profiler.errors import StreamscopeError
 from profiler.tables.columns import Array
+
+_PAGE = 1 << 20
 
 
 class AsTensor(np.ndarray[Any, Any]):
@@ -47,18 +49,21 @@ class Span:
     shape: tuple[int, ...]
     type: str
     is_writable: bool
-    loaded: int = 0  # bytes, by all programs so far
+    loaded: int = 0  # bytes, by the program that is running
     stored: int = 0
-    _before: bytes | None = None
+    _before: dict[int, bytes] = field(default_factory=dict)
 
-    def remember(self) -> None:
-        """So that a trial run can be undone."""
-        if self._before is None:
-            self._before = ctypes.string_at(self.start, self.end - self.start)
+    def remember(self, reach: range) -> None:
+        """The pages that a store may change, so that a trial or a rejected launch can be undone."""
+        first = max(reach.start - (reach.start - self.start) % _PAGE, self.start)
+        for page in range(first, min(reach.stop, self.end), _PAGE):
+            if self.is_writable and page not in self._before:
+                self._before[page] = ctypes.string_at(page, min(_PAGE, self.end - page))
 
     def restore(self) -> None:
-        if self._before is not None:
-            ctypes.memmove(self.start, self._before, len(self._before))
+        while self._before:
+            page, before = self._before.popitem()
+            ctypes.memmove(page, before, len(before))
 
 
 def spans(name: str, value: Any) -> list[Span]:
@@ -82,14 +87,3 @@ def spans(name: str, value: Any) -> list[Span]:
     size = (last + 1) * value.element_size() if value.numel() else 0
     kind = str(value.dtype).removeprefix("torch.")
     return [Span(name, value.data_ptr(), value.data_ptr() + size, tuple(value.shape), kind, True)]
-
-
-def from_bfloat16(bits: Array) -> Array:
-    return (bits.astype(np.uint32) << 16).view(np.float32)
-
-
-def to_bfloat16(values: Array) -> Array:
-    """Rounds to the nearest, and a tie to even."""
-    bits = np.asarray(values, np.float32).view(np.uint32)
-    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
-    return np.where(np.isnan(values), 0x7FC0, rounded).astype(np.uint16)

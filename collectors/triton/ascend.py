@@ -102,8 +102,6 @@ class _Lowering:
     def _store(self, op: Op) -> None:
         value, addresses = op.inputs[0], [self._in_ub(each) for each in op.addresses]
         product = value.inputs[0] if value and self._is_fused_cast(value) else value
-        if op.name == "atomic":
-            self._warn(op, "an atomic operation is costed as a store, without contention")
         if (product, "L0C") in self.tiles and (product, "UB") not in self.tiles:
             stored = self._move(op, "L0C", "GM", [self.tiles[product, "L0C"], *addresses], of=op)
         else:
@@ -173,8 +171,7 @@ class _Lowering:
 
     def _vector(self, op: Op, inputs: list[Tile | None], names: list[str] | None = None) -> Tile:
         elements = op.size if names else op.operations
-        if not (names := names or vector_costs.instructions(op)):
-            self._warn(op, f"`{op.name}` has no cost model, and is assumed to cost as much as exp")
+        names = names or vector_costs.instructions(op)
         pieces, room = self._pieces(op, "vector"), self._room(op, self._pieces(op, "vector"))
         elements = max(elements * self.blocks // pieces, 1)
         over = next((tile for tile in inputs if tile and self._may_overwrite(op, tile, room)), None)
@@ -197,6 +194,3 @@ class _Lowering:
         # What the next turn reads must not lie where that turn writes, unless it is updated there.
         is_safe = not op.is_carried or tile.op is op or (op.site, tile.op.site) in self.feeds
         return is_last_use and is_safe and not is_refilled and tile.buffer.room[0] == room
-
-    def _warn(self, op: Op, message: str) -> None:
-        self.builder.model.troubles.warn(f"{op.line}: {message}.")

@@ -13,6 +13,9 @@ from typing import NamedTuple
 from collectors.triton.tape import Op
 from profiler.kernels.instructions import Instruction, Model, Value
 
+# A tile updated in place gathers users on every turn. Those before these have been waited for.
+_RECENT_USERS = 64
+
 
 class Work(NamedTuple):
     name: str
@@ -132,5 +135,5 @@ def _hold(buffer: Value, steps: tuple[int, int]) -> None:
 
 def _last_of_each_pipe(users: list[Instruction], before: Instruction) -> list[Instruction]:
     """A pipe keeps its own order, so these are all that `before` has to wait for."""
-    last = {each.full_pipe: each for each in users[-64:]}
+    last = {each.full_pipe: each for each in users[-_RECENT_USERS:]}
     return [each for pipe, each in last.items() if pipe != before.full_pipe]

@@ -1,14 +1,20 @@
-"""What scripts ask of Triton's driver, answered for the simulated card."""
+"""What scripts ask of Triton's driver and compiled kernels, answered for the simulated card."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from collectors.triton.estimate import VECTOR_CORES
-from collectors.triton.options import Backend
+from collectors.triton import gpu
+from collectors.triton.estimate import VECTOR_CORES, TritonModel
+from collectors.triton.options import WARP_THREADS, Backend, Options
 from profiler.devices.description import Device
 from profiler.runtime import api as rt
+from profiler.tables.troubles import Troubles
+
+# Scripts divide by these to size a grid. Both are assumed.
+_REGISTERS_PER_THREAD, _REGISTERS_PER_CORE = 32, 65_536
 
 
 class Driver:
@@ -26,17 +32,68 @@ class Driver:
 
     def get_current_target(self) -> SimpleNamespace:
         backend = {"ascend": "npu", "metax": "maca"}.get(self._backend, "simulated")
-        warp = 64 if self._backend == "metax" else 32
+        warp = WARP_THREADS[self._backend]
         return SimpleNamespace(backend=backend, arch=self._device.name, warp_size=warp)
 
     def get_device_properties(self, device: object = None) -> dict[str, int]:
         cores = self._device.cores
         if self._backend == "ascend":
             return {"num_aicore": cores, "num_vectorcore": VECTOR_CORES * cores}
-        return {"multiprocessor_count": cores, "max_shared_mem": self._device.shared_memory_bytes}
+        return {
+            "multiprocessor_count": cores,
+            "max_shared_mem": self._device.shared_memory_bytes,
+            "max_num_regs": _REGISTERS_PER_CORE,
+            "warpSize": WARP_THREADS[self._backend],
+        }
+
+
+@dataclass
+class Compiled:
+    """What a launch or `warmup` returns."""
+
+    _kernel: Any
+    _constants: dict[str, Any]
+    _options: Options
+    _model: Callable[[], TritonModel]
+    _troubles: Troubles
+
+    @property
+    def name(self) -> str:
+        return str(self._kernel.fn.__name__)
+
+    @property
+    def metadata(self) -> SimpleNamespace:
+        needed = self._model().needed
+        return SimpleNamespace(
+            shared=needed(gpu.SHARED),
+            required_ub_bits=8 * needed("UB"),
+            **{name: self._options[name] for name in ("num_warps", "num_stages")},
+        )
+
+    @property
+    def n_regs(self) -> int:
+        told = f"Registers are not modelled: n_regs is an assumed {_REGISTERS_PER_THREAD}."
+        self._troubles.inform(told)
+        return _REGISTERS_PER_THREAD
+
+    def _init_handles(self) -> None:
+        """Scripts call it before they read `n_regs`. There is no binary to load."""
+
+    def __getitem__(self, grid: Any) -> Callable[..., Any]:
+        """Its constants may be given again, or left out."""
+
+        def launch(*args: Any) -> Any:
+            names = self._kernel.arg_names
+            if len(args) < len(names):
+                names = [name for name in names if name not in self._constants]
+            given = self._options.given | self._constants | dict(zip(names, args, strict=False))
+            return self._kernel[grid](**given)
+
+        return launch
 
 
 def do_bench(
+    launched_ns: Callable[[], float],
     fn: Callable[[], object],
     warmup: float = 0,
     rep: float = 0,
@@ -45,11 +102,12 @@ def do_bench(
     return_mode: str = "mean",
 ) -> float | list[float]:
     """`triton.testing.do_bench`, in simulated milliseconds. One call will do, as all are alike."""
-    start = rt.Event().record()
+    start, before = rt.Event().record(), launched_ns()
     fn()
     end = rt.Event().record()
     end.synchronize()
-    time = end.ns_since(start) / 1e6
+    # On a card the host is ahead of the device, so the cost of launching does not show.
+    time = (launched_ns() - before or end.ns_since(start)) / 1e6
     if quantiles and len(quantiles) > 1:
         return [time] * len(quantiles)
     return [time] if return_mode == "all" else time

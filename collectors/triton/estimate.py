@@ -1,18 +1,15 @@
-"""Runs a launch's programs, and adds their models up to the kernel's time."""
+"""Adds the models of a launch's programs up to the kernel's time."""
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import ceil, prod
-from typing import Any
 
 import numpy as np
 
 from collectors.models import KernelModel
-from collectors.triton import ascend, gpu, hooks, tape
-from collectors.triton.arrays import Span, spans
-from collectors.triton.options import Options, Rejected
+from collectors.triton import ascend, gpu, tape, vector_costs
+from collectors.triton.options import Rejected
+from collectors.triton.programs import Launch, Recorded
 from collectors.triton.tape import Op
 from profiler.devices.description import Device
 from profiler.kernels.instructions import Model
@@ -25,33 +22,6 @@ VECTOR_CORES = 2  # in an AI Core
 ESTIMATE = "An estimate made before compilation; docs/triton.md says what it leaves out."
 
 
-@dataclass
-class Launch:
-    """A launch, with its arguments bound to their names."""
-
-    kernel: Any
-    arguments: Mapping[str, Any]
-    grid: tuple[int, ...]
-    options: Options
-
-    @property
-    def name(self) -> str:
-        return str(self.kernel.fn.__name__)
-
-    @property
-    def constants(self) -> dict[str, Any]:
-        return {name: self.arguments[name] for name in hooks.constants(self.kernel)}
-
-
-@dataclass
-class Recorded:
-    """The programs that were run. Most are alike, and share a tape."""
-
-    tapes: dict[tuple[object, ...], list[Op]]
-    order: list[int]  # each program's place among the tapes
-    memory_bytes: float  # that cross the link to device memory, for the whole grid
-
-
 def check_grid(launch: Launch) -> None:
     count, options = prod(launch.grid), launch.options
     is_limited = options.backend == "ascend" and not options.is_on("TRITON_ALL_BLOCKS_PARALLEL")
@@ -60,34 +30,6 @@ def check_grid(launch: Launch) -> None:
             f"coreDim={count} can't be greater than UINT16_MAX ({MOST_ASCEND_PROGRAMS}). Use a "
             "larger block, a loop inside the kernel, or TRITON_ALL_BLOCKS_PARALLEL=1."
         )
-
-
-def record(launch: Launch, device: Device, most: int | None, undone: bool) -> Recorded:
-    """Runs `most` programs, evenly spread from the first to the last; or all."""
-    count = prod(launch.grid)
-    known = [span for name, value in launch.arguments.items() for span in spans(name, value)]
-    chosen = np.linspace(0, count - 1, min(most or count, count)).round().astype(int)
-    tapes: dict[tuple[object, ...], list[Op]] = {}
-    places: dict[tuple[object, ...], int] = {}
-    order = []
-    with hooks.programs(launch.kernel, launch.arguments, launch.grid, known, undone) as run:
-        for program in zip(*np.unravel_index(chosen, launch.grid, order="F"), strict=True):
-            ops = run([int(index) for index in program])
-            tapes.setdefault(look := tape.signature(ops), ops)
-            order.append(places.setdefault(look, len(places)))
-    return Recorded(tapes, order, _memory_bytes(known, count / len(chosen), device))
-
-
-def _memory_bytes(known: Sequence[Span], scale: float, device: Device) -> float:
-    """An array that fits in L2 crosses the link at most once in each direction."""
-    return sum(
-        min(
-            size * scale,
-            span.end - span.start if span.end - span.start <= device.l2_bytes else np.inf,
-        )
-        for span in known
-        for size in (span.loaded, span.stored)
-    )
 
 
 class TritonModel(KernelModel):
@@ -106,13 +48,13 @@ class TritonModel(KernelModel):
             if model is not longest:
                 longest.troubles.take_new(model.troubles)
 
-        # A sample stands for the programs around it.
-        order = np.array(recorded.order)[
-            np.arange(self.programs) * len(recorded.order) // self.programs
-        ]
+        order = recorded.order
         times = np.array([model.time_ns for model in models])[order]
         times = np.maximum.reduceat(times, np.arange(0, self.programs, together))
         has_dot = any(op.name == "dot" for ops in tapes for op in ops)
+        for name in ("tile_mix_vector_loop", "tile_mix_cube_loop"):
+            if options[name] and not has_dot:
+                longest.troubles.warn(f"{name} does nothing in a kernel without tl.dot.")
         is_ascend = options.backend == "ascend"
         cores = device.cores * (VECTOR_CORES if is_ascend and not has_dot else 1)
         start_up = device.kernel_start_ns if is_ascend and not is_folded else 0
@@ -124,8 +66,9 @@ class TritonModel(KernelModel):
         ):
             totals.update({name: count * amount for name, amount in tape.totals(ops).items()})
         self.arguments = {**totals, "options": options.listed()}
-        if len(recorded.order) < self.programs:
-            self.arguments["programs recorded"] = len(recorded.order)
+        if recorded.count < self.programs:
+            self.arguments["programs recorded"] = recorded.count
+            longest.facts["Sample"] = f"{recorded.count:,} of {self.programs:,} programs ran"
         if options.is_on("ENABLE_PRINT_UB_BITS"):
             self.arguments["required_ub_bits"] = 8 * self.needed("UB")
         settings = launch.constants | {k: v for k, v in options.given.items() if k != "stream"}
@@ -140,6 +83,9 @@ class TritonModel(KernelModel):
             model = ascend.lower(launch.name, ops, launch.options, together)
         else:
             model = gpu.lower(launch.name, ops, launch.options, self._device)
+        for op in {op.site: op for op in ops}.values():
+            if assumed := vector_costs.assumption(op):
+                model.troubles.warn(f"{op.line}: {assumed}.")
         schedule(model)
         return model
 

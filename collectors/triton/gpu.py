@@ -22,26 +22,34 @@ def buffering(options: Options) -> tuple[int, int]:
 def lower(name: str, ops: list[Op], options: Options, device: Device) -> Model:
     builder = Builder(Model(name, device.clock_mhz, {SHARED: device.shared_memory_bytes}))
     tiles: dict[Op | None, Tile] = {}
+    operands = _on_the_way_to_a_dot(ops)
     for op in ops:
         inputs = [tiles.get(each) for each in (*op.inputs, *op.addresses)]
-        is_operand = op.name == "load" and _feeds_a_dot(op)
+        is_operand = op.name == "load" and op in operands
         memory = SHARED if is_operand else "GM" if op.name in STORES else "registers"
-        work = _work(op, device, builder.model)
+        work = _work(op, device)
         tiles[op] = builder.emit(op, work, inputs, memory, op.size * op.element.bytes)
     for buffer in {tile.buffer for tile in tiles.values() if tile.buffer.memory == SHARED}:
         builder.multiply(buffer, *buffering(options))
     return builder.finish()
 
 
-def _feeds_a_dot(op: Op) -> bool:
-    return any(
-        (user.name == "dot" and op in user.inputs[:2])
-        or (user.name == "cast" and _feeds_a_dot(user))
-        for user in op.users
-    )
+def _on_the_way_to_a_dot(ops: list[Op]) -> set[Op | None]:
+    """The operands of products, and the matrices that they are made from."""
+    found: set[Op | None] = set()
+    for op in reversed(ops):
+        if op.name == "dot":
+            found.update(op.inputs[:2])
+        elif op in found:
+            found.update(each for each in op.inputs if each and _is_matrix(each))
+    return found
 
 
-def _work(op: Op, device: Device, model: Model) -> Work:
+def _is_matrix(op: Op) -> bool:
+    return sum(length > 1 for length in op.shape) > 1
+
+
+def _work(op: Op, device: Device) -> Work:
     def cycles(ns: float) -> int:
         return max(ceil(ns * device.clock_mhz / 1000), 1)
 
@@ -52,19 +60,12 @@ def _work(op: Op, device: Device, model: Model) -> Work:
         return cycles(2 * multiply_adds / (1000 * rate / device.cores))
 
     if op.name == "load" or op.name in STORES:
-        if op.name == "atomic":
-            model.troubles.warn(
-                f"{op.line}: an atomic operation is costed as a store, without contention."
-            )
         time = cycles(max(op.burst_bytes, BURST) / device.core_gb_s)
         return Work(op.name, "", "LOAD" if op.name == "load" else "STORE", time, op.bytes)
     if op.name == "dot":
         given = op.given or op.element
         kinds = {1: ("int8",), 2: (given.name, "fp16")}.get(given.bytes, ("tf32", "fp32"))
         return Work("dot", "", "MMA", computing(op.operations, *kinds), None, op.operations)
-    if not (steps := vector_costs.instructions(op)):
-        model.troubles.warn(
-            f"{op.line}: `{op.name}` has no cost model, and is assumed to cost as much as exp."
-        )
+    steps = vector_costs.instructions(op)
     time = computing(op.operations * len(steps or [op.name]), "fp32")
     return Work(op.name, "", "ALU", time, None, op.operations)

@@ -16,7 +16,7 @@ class TritonIsMissing(StreamscopeError, ModuleNotFoundError):
     """A script that can do without Triton may catch it as usual."""
 
 
-class _Watcher(MetaPathFinder):
+class _OnImport(MetaPathFinder):
     def __init__(self, before: Callable[[], None], after: Callable[[], None]) -> None:
         self._before, self._after = before, after
 
@@ -53,8 +53,8 @@ def triton_simulated(host: hooks.Host) -> Iterator[None]:
             undoing.callback(hooks.install(host))
 
         if "triton" not in sys.modules:
-            sys.meta_path.insert(0, watcher := _Watcher(interpret, hook))
-            undoing.callback(sys.meta_path.remove, watcher)
+            sys.meta_path.insert(0, finder := _OnImport(interpret, hook))
+            undoing.callback(sys.meta_path.remove, finder)
         elif hooks.is_supported():  # PyTorch may have imported another for its own use
             if hooks.is_interpreting():
                 interpret()

@@ -58,9 +58,9 @@ class _BlockPointer:
         return pointers, mask
 
 
-def additions(tl: Any) -> dict[str, Any]:
+def additions(tl: Any, warn: Callable[[str], None]) -> dict[str, Any]:
     """Replacements for some functions of `triton.language`."""
-    plain_load, plain_store = tl.load, tl.store
+    plain_load, plain_store, plain_range = tl.load, tl.store, tl.range
 
     def load(
         pointer: Any, *args: Any, boundary_check: Any = (), padding_option: str = "", **more: Any
@@ -81,7 +81,13 @@ def additions(tl: Any) -> dict[str, Any]:
         if not condition:
             raise Rejected(f"{(line := user_line())}: `{line.code}` fails. {msg}".strip())
 
+    def loop(*args: Any, num_stages: object = None, **more: Any) -> Any:
+        if num_stages is not None:
+            warn(f"{user_line()}: a loop's own num_stages is not modelled, only the launch's.")
+        return plain_range(*args, **more)
+
     return {
+        "range": loop,
         "load": load,
         "store": store,
         "make_block_ptr": _BlockPointer,

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from profiler.errors import StreamscopeError
 
 Backend = Literal["ascend", "metax", "other"]
+WARP_THREADS = {"metax": 64, "other": 32, "ascend": 1}
 MODELLED, RECORDED = "modelled", "recorded only"
 
 
@@ -85,13 +86,15 @@ VARIABLES: dict[str, Option] = {
     ),
 }
 _WORDS = {"true": "1", "on": "1", "false": "0", "off": "0"}
+_PERSISTENT = "TRITON_ENABLE_PERSISTENT_AUTOTUNE_CONFIGS"
 _VENDORS = {"ascend": "Ascend", "metax": "MetaX"}
 
 
 def variable(name: str) -> str:
     """Its value or its default; a switch is `0` or `1`."""
     option, given = VARIABLES[name], os.environ.get(name, "").strip()
-    given = _WORDS.get(given.lower(), given) if option.values is _SWITCH else given
+    if option.values is _SWITCH and name != _PERSISTENT:  # for that, mcTriton takes only `1`
+        given = _WORDS.get(given.lower(), given)
     return given or str(option.default or "")
 
 

@@ -2,17 +2,18 @@
 
 import inspect
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, partial
 from math import prod
-from types import SimpleNamespace
 from typing import Any
 
 from collectors.recording import Recording
-from collectors.triton import estimate, gpu
+from collectors.triton import estimate, gpu, programs
 from collectors.triton.arrays import as_argument, spans
-from collectors.triton.driver import Driver, do_bench
-from collectors.triton.estimate import Launch, TritonModel
-from collectors.triton.options import OPTIONS, Backend, Rejected, checked
+from collectors.triton.driver import Compiled, Driver, do_bench
+from collectors.triton.estimate import TritonModel
+from collectors.triton.options import OPTIONS, WARP_THREADS, Backend, Rejected, checked
+from collectors.triton.programs import Launch
 from collectors.triton.tuning import Tuning
 from profiler.callers import user_line
 from profiler.errors import StreamscopeError
@@ -20,9 +21,7 @@ from profiler.runtime import api as rt
 from profiler.runtime.host import current
 from profiler.runtime.launches import Argument
 
-TRIAL_PROGRAMS = 12
 _BACKENDS: dict[str, Backend] = {"ascend910b": "ascend", "c500": "metax"}
-_WARP_THREADS = {"metax": 64, "other": 32, "ascend": 1}
 
 
 class Session:
@@ -35,7 +34,9 @@ class Session:
         self._models: dict[Hashable, TritonModel] = {}
         self._streams: dict[Hashable, rt.Stream] = {}
         self._tuning = Tuning(self._run, self._troubles, self._device)
-        self.tune, self.bench, self.do_bench = self._tuning.tune, self._tuning.bench, do_bench
+        self._launched_ns = 0.0
+        self.tune, self.bench = self._tuning.tune, self._tuning.bench
+        self.do_bench = partial(do_bench, lambda: self._launched_ns)
         self.default_stages = 2 if self._backend == "metax" else 3
 
     def driver(self) -> Driver:
@@ -47,11 +48,13 @@ class Session:
         trial = self._tuning.trial
         try:
             launch = self._bound(kernel, args, grid, keywords)
-            if not prod(launch.grid) or warmup:
+            if warmup:
+                return self._compiled(launch, cache(lambda: self._tried(launch)))
+            if not prod(launch.grid):
                 return None
             estimate.check_grid(launch)
             if trial:
-                trial.model = self._modelled(launch, TRIAL_PROGRAMS, undone=True)
+                trial.model = self._tried(launch)
                 return None
             return self._launch(launch)
         except Rejected as error:
@@ -85,11 +88,25 @@ class Session:
             options,
         )
 
-    def _modelled(self, launch: Launch, most: int | None, undone: bool) -> TritonModel:
+    def _tried(self, launch: Launch) -> TritonModel:
+        """Leaves the arrays as they were."""
+        try:
+            return self._modelled(launch, programs.tried(launch, self._device, self._sample))
+        finally:
+            launch.undo()
+
+    def _modelled(self, launch: Launch, recorded: programs.Recorded) -> TritonModel:
         """Launches that do the same work share a model."""
-        recorded = estimate.record(launch, self._device, most, undone)
+        for message in recorded.warnings:
+            self._troubles.warn(message)
         look = (launch.name, launch.grid, str(launch.options.listed()), str(launch.constants))
-        key = (*look, *recorded.tapes, tuple(recorded.order), recorded.memory_bytes)
+        key = (
+            *look,
+            *recorded.tapes,
+            hash(recorded.order.tobytes()),
+            recorded.count,
+            recorded.memory_bytes,
+        )
         if key not in self._models:
             model = self._models[key] = TritonModel(launch, recorded, self._device)
             if launch.options.is_on("ENABLE_PRINT_UB_BITS"):
@@ -99,27 +116,35 @@ class Session:
     def _launch(self, launch: Launch) -> object:
         options = launch.options
         only_checks = options.is_on("TRITON_COMPILE_ONLY")
-        model = self._modelled(launch, TRIAL_PROGRAMS if only_checks else self._sample, only_checks)
+        if only_checks:
+            model = self._tried(launch)
+        else:
+            model = self._modelled(launch, programs.record(launch, self._device, self._sample))
         self._run.add(model)
+        self._tuning.launched = model
         if options.backend == "ascend":
             model.display_memory()
         if model.rejection:
+            launch.undo()  # a card would not have run it
             raise Rejected(f"{model.rejection} (Estimated before compilation.)")
         if only_checks:
             self._troubles.inform("TRITON_COMPILE_ONLY is set: kernels were checked, but not run.")
         else:
             self._submit(launch, model)
-        sizes = {"shared": model.needed(gpu.SHARED), "required_ub_bits": 8 * model.needed("UB")}
-        return SimpleNamespace(name=launch.name, metadata=SimpleNamespace(**sizes))
+        return self._compiled(launch, lambda: model)
+
+    def _compiled(self, launch: Launch, model: Callable[[], TritonModel]) -> Compiled:
+        return Compiled(launch.kernel, launch.constants, launch.options, model, self._troubles)
 
     def _submit(self, launch: Launch, model: TritonModel) -> None:
         options, stream = launch.options, self._stream(launch.options["stream"])
-        if self._sample and self._sample < model.programs:
+        self._launched_ns += model.kernel_ns
+        if "programs recorded" in model.arguments:
             self._troubles.warn(
                 f"Only {self._sample:,} of {launch.name}'s programs ran (--sample-programs), so "
                 "its outputs are incomplete. Its time is scaled up to the whole grid."
             )
-        threads = options["num_warps"] * _WARP_THREADS[self._backend]
+        threads = options["num_warps"] * WARP_THREADS[self._backend]
         rt.launch(
             launch.name,
             {

@@ -35,7 +35,8 @@ class Op:
     operations: int = 0
     bytes: int = 0  # that it loads or stores, without the masked ones
     burst_bytes: int = 0  # the same, with each contiguous piece rounded up to whole bursts
-    addresses: tuple["Op", ...] = ()  # the data that its pointers and mask depend on
+    addresses: tuple["Op", ...] = ()  # the data that its pointers, mask and filling depend on
+    adds_zero: bool = False
 
     # `finished` fills in the rest.
     users: list["Op"] = field(default_factory=list)
@@ -107,7 +108,7 @@ def _without_accumulations(ops: list[Op]) -> list[Op]:
 
 
 def _feeds_itself(op: Op) -> bool:
-    return "+=" in op.line.code or any(user.site == op.site for user in op.users)
+    return op.adds_zero or any(user.site == op.site for user in op.users)
 
 
 def signature(ops: Sequence[Op]) -> tuple[object, ...]:
@@ -131,21 +132,21 @@ class OutOfBounds(StreamscopeError):
 
 def accessed(
     pointers: Array, mask: Array, width: int, origin: Span | None, known: Sequence[Span], line: Line
-) -> Span | None:
-    """The array that the unmasked pointers lie in; None if all are masked."""
+) -> tuple[Span | None, range]:
+    """The array that the unmasked pointers lie in, None if all are masked; and their reach."""
     active = pointers if mask.all() else pointers[mask]
     if not active.size:
-        return None
+        return None, range(0)
     low, high = int(active.min()), int(active.max()) + width
     for span in [origin] if origin else known:
         if span.start <= low and high <= span.end:
-            return span
+            return span, range(low, high)
     if origin is None:
         inside = [
             (active >= each.start) & (active <= each.end - width) for each in known if each.end
         ]
         if inside and np.any(inside, axis=0).all():
-            return next(each for each in known if each.start <= low < each.end)
+            return next(each for each in known if each.start <= low < each.end), range(low, high)
         raise OutOfBounds(f"{line}: `{line.code}` reaches outside every array given to the kernel.")
     outside = low if low < origin.start else high - width
     index = ((outside - origin.start + 2**63) % 2**64 - 2**63) // width

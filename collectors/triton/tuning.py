@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,11 +20,14 @@ from profiler.formats.exports import write_file
 from profiler.tables import cache
 from profiler.tables.troubles import Troubles
 
+_TOLERANCE = 0.05
+
 
 class Tuning:
     def __init__(self, run: ModelRun, troubles: Troubles, device: Device) -> None:
         self._run, self._troubles, self._device = run, troubles, device
         self.trial: Trial | None = None  # while it is set, a launch is only modelled
+        self.launched: TritonModel | None = None  # the last one
         self._tried: dict[Any, Trial] = {}
         self._key = ""
 
@@ -36,14 +38,17 @@ class Tuning:
         key = _key(tuner, dict(zip(tuner.arg_names, args, strict=False)) | keywords)
         if len(tuner.configs) < 2 or key in tuner.cache:
             return run(tuner, *args, **keywords)
-        self._tried, self._key = {}, str(key)
+        self._tried, self._key, self.launched = {}, str(key), None
         file = self._file(tuner, key)
         if file and (config := self._kept(tuner, file)):
             tuner.cache[key] = config
-            self._begin(tuner, config).is_winner = True
+            kept = self._begin(tuner, config)
+            kept.is_winner = True
             name = tuner.base_fn.__name__
             self._troubles.inform(f"{name} was not tuned: its winner is kept in {file}.")
-            return run(tuner, *args, **keywords)
+            found = run(tuner, *args, **keywords)
+            kept.model, kept.time_ns = self.launched, self.launched and self.launched.kernel_ns
+            return found
         try:
             found = run(tuner, *args, **keywords)
         except Rejected as error:
@@ -54,9 +59,20 @@ class Tuning:
             winner = self._tried.get(tuner.cache.get(key))
             if winner and not winner.rejected:
                 winner.is_winner = True
+        self._compare(winner)
         if file and winner:
             self._keep(tuner.cache[key], file)
         return found
+
+    def _compare(self, winner: Trial | None) -> None:
+        if not (winner and winner.time_ns and self.launched):
+            return
+        if abs(error := self.launched.kernel_ns / winner.time_ns - 1) > _TOLERANCE:
+            self._troubles.warn(
+                f"{winner.kernel}'s launch took {error:+.0%} against its trial, which ran only "
+                "some of its programs, so another configuration may be quicker. --sample-programs "
+                "with the grid's size tries them all."
+            )
 
     def _begin(self, tuner: Any, config: Any) -> Trial:
         trial = Trial(tuner.base_fn.__name__, self._key, described(settings_of(vars(config))))
@@ -93,7 +109,7 @@ class Tuning:
         return [model.kernel_ns / 1e6, model.core_ns / 1e6, model.kernel_ns / 1e6]
 
     def _file(self, tuner: Any, key: tuple[object, ...]) -> Path | None:
-        if os.environ.get("TRITON_ENABLE_PERSISTENT_AUTOTUNE_CONFIGS") != "1":  # as in mcTriton
+        if not is_on("TRITON_ENABLE_PERSISTENT_AUTOTUNE_CONFIGS"):
             return None
         own = cache.folder("autotune") / Path(self._device.name).stem
         root = Path(variable("TRITON_AUTOTUNE_CONFIG_PATH") or own).expanduser()

@@ -53,3 +53,12 @@ def cycles(name: str, elements: int, given: Element, made: Element) -> int:
     kinds = [*_TYPES[min(width, 4)], *_TYPES[4], *_TYPES[2]]
     pairs = [("FP32", "INT32")] if name == "VCONV" else [(kind, kind) for kind in kinds]
     return next(found for pair in pairs if (found := vector_cycles(name, elements, *pair)))
+
+
+def assumption(op: Op) -> str | None:
+    """What a user must be told about its cost."""
+    if op.name == "atomic":
+        return "an atomic operation is costed as a store, without contention"
+    if op.name in ("load", "store", "dot") or instructions(op):
+        return None
+    return f"`{op.name}` has no cost model, and is assumed to cost as much as exp"

@@ -1,5 +1,7 @@
 """The configurations that an autotuner tried."""
 
+from typing import Any
+
 import pyarrow as pa
 
 from profiler.analysis import pipes, plans
@@ -14,8 +16,9 @@ def trial_table(profile: Profile) -> pa.Table:
     rows = []
     for row in trials:
         fastest, time = best.get((row["kernel"], row["key"])), row["time_ns"]
-        outcome = "winner" if row["is_winner"] else "rejected" if row["rejected"] else "slower"
-        found = {key: row[key] for key in ("kernel", "key", "config")} | {"outcome": outcome}
+        found = {key: row[key] for key in ("kernel", "key", "config")} | {
+            "outcome": _outcome(row, fastest)
+        }
         found |= {"time_ns": time, "ratio": time / fastest if time and fastest else None}
         found |= {"low_ns": row["low_ns"], "high_ns": row["high_ns"]}
         model = None if row["model"] is None else profile.models[row["model"]]
@@ -23,6 +26,14 @@ def trial_table(profile: Profile) -> pa.Table:
     order = {key: at for at, key in enumerate(dict.fromkeys((r["kernel"], r["key"]) for r in rows))}
     rows.sort(key=lambda r: (order[r["kernel"], r["key"]], r["time_ns"] is None, r["time_ns"] or 0))
     return pa.Table.from_pylist(rows)
+
+
+def _outcome(trial: dict[str, Any], fastest: float | None) -> str:
+    if trial["is_winner"] or trial["rejected"]:
+        return "winner" if trial["is_winner"] else "rejected"
+    if trial["time_ns"] is None or fastest is None:
+        return "undecided"  # the tuning was interrupted
+    return "tied" if trial["time_ns"] == fastest else "slower"
 
 
 def _inside(model: Profile | None) -> dict[str, object]:

@@ -34,3 +34,40 @@ def gather_sum(x_ptr, index_ptr, total_ptr, n, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     index = tl.load(index_ptr + at, mask=at < n, other=0)
     tl.atomic_add(total_ptr, tl.sum(tl.load(x_ptr + index, mask=at < n, other=0.0)))
+
+
+@triton.jit
+def ragged_sums(x_ptr, starts_ptr, sums_ptr, BLOCK: tl.constexpr):
+    row, total = tl.program_id(0), tl.zeros([BLOCK], tl.float32)
+    end = tl.load(starts_ptr + row + 1)
+    for start in range(tl.load(starts_ptr + row), end, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        total += tl.load(x_ptr + at, mask=at < end, other=0.0)
+    tl.store(sums_ptr + row, tl.sum(total))
+
+
+@triton.jit
+def in_turn(turn_ptr, first):
+    while tl.load(turn_ptr, volatile=True) != first + tl.program_id(0):
+        pass
+    tl.atomic_add(turn_ptr, 1)
+
+
+@triton.jit
+def powers(x_ptr, out_ptr, BLOCK: tl.constexpr):
+    x = tl.load(x_ptr + tl.arange(0, BLOCK))
+    tl.store(out_ptr + tl.arange(0, BLOCK), libdevice.pow(2, x) + tl.argmax(x.to(tl.bfloat16), 0))
+
+
+@triton.jit
+def bessel(x_ptr):
+    tl.store(x_ptr, libdevice.j0(tl.load(x_ptr)))
+
+
+@triton.jit
+def scaled_square(a_ptr, out_ptr, N: tl.constexpr):
+    at = tl.arange(0, N)[:, None] * N + tl.arange(0, N)[None, :]
+    total = tl.zeros((N, N), tl.float32)
+    a, b = tl.load(a_ptr + at), tl.load(a_ptr + at)
+    total = total + tl.dot(a * 2, b)
+    tl.store(out_ptr + at, total)

@@ -33,9 +33,11 @@ def test_five_kernels_match_numpy_and_counts_by_hand(simulated, device):
         assert_allclose(product, a.astype("f4") @ b, atol=0.02)
         scores = np.where(np.tri(96), q.astype("f4") @ q.T / 32**0.5, -np.inf)
         assert_allclose(run.kernels.attention(q, q, q), softmax(scores) @ q, atol=0.01)
-    add, rows, _, matmul, attention = run.launches
+    add, rows, norm, matmul, attention = run.launches
     assert counts(add) == [2 * 4800, 4800, 5 * 256, 0]
     assert counts(rows) == [4800, 4800, 6 * 5 * 256, 0]  # max, subtract, exp, sum and divide
+    # A row: two turns of three operations, two sums, seven on scalars, and two turns of three.
+    assert counts(norm) == [3 * 4800, 4800, 6 * ((6 + 2 + 6) * 128 + 7), 0]
     # Two programs: each loads its rows of A and all of B, in three turns; then casts its tile.
     assert counts(matmul) == [2 * (7000 + 2 * 3500), 2 * 5000, 2 * 64 * 64, 2 * 3 * 64 * 64 * 32]
     assert attention["multiply-adds"] == (1 + 2 + 3) * 2 * 32**3
@@ -60,17 +62,6 @@ def test_a_launch_has_its_arguments_and_time_by_line(simulated):
         ("y = tl.load", 1),
     ]
     assert launch["UB"] == 2 * 1024  # the sum takes the place of x
-
-
-def test_a_sample_is_scaled_and_says_that_outputs_are_incomplete(simulated):
-    x = np.ones(256 * 100, "f4")
-    with simulated() as whole:
-        whole.kernels.add(x, x)
-    with simulated(sample_programs=3) as run:
-        assert np.count_nonzero(run.kernels.add(x, x)) == 3 * 256
-    for figure in ("duration_ns", *COUNTS[:3]):
-        assert run.launches[0][figure] == whole.launches[0][figure]
-    assert "outputs are incomplete" in run.told
 
 
 def test_a_store_past_the_end_is_stopped_before_it_harms_a_neighbour(simulated):
@@ -100,6 +91,23 @@ def test_bfloat16_is_computed_as_floats_are(simulated):
     assert x.tolist() == [4.5, 18, 2, 2.0625]
 
 
+def test_bfloat16_is_reduced_by_value_and_libdevice_promotes(simulated):
+    x, out = np.array([-3, 1.5, -0.5, 0.5], "f4"), np.zeros(4, "f4")
+    with simulated() as run:
+        run.oddities.powers[(1,)](x, out, 4)
+        with pytest.raises(streamscope.StreamscopeError, match=r"libdevice.j0 cannot be simulated"):
+            run.oddities.bessel[(1,)](x)
+    assert_allclose(out, 2**x + 1)
+
+
+def test_a_scaled_operand_takes_shared_memory_and_a_sum_is_fused_however_it_is_written(simulated):
+    a = random(16, 16, kind="f2")
+    with simulated("c500") as run:
+        run.oddities.scaled_square[(1,)](a, np.zeros((16, 16), "f4"), 16)
+    (launch,) = run.launches
+    assert (launch["shared memory"], launch["vector operations"]) == (2 * 512, 256)
+
+
 def test_triton_is_left_as_it_was(simulated):
     with simulated() as run:
         run.kernels.softmax(random(4, 8))
@@ -112,9 +120,3 @@ def test_triton_is_left_as_it_was(simulated):
         assert function.__module__.startswith("triton.")
     assert not [name for name in vars(interpreter.interpreter_builder) if "create" in name]
     assert "TRITON_INTERPRET" not in os.environ
-
-
-def test_without_triton_the_message_gives_the_command(command, write):
-    script = "import sys\nsys.path[:] = [p for p in sys.path if 'packages' not in p]\nimport triton"
-    failed = command("run", write(script, "kernel.py"))
-    assert (failed.returncode, "pip install '.[triton]'" in failed.stderr) == (1, True)

@@ -66,6 +66,10 @@ def test_a_kept_winner_is_used_again(simulated, monkeypatch, tmp_path, cache_fol
         runs.append(run)
     assert [len(run.profile.trials) for run in runs] == [4, 1]
     assert runs[0].launches[0]["duration_ns"] == runs[1].launches[0]["duration_ns"]
+    assert (
+        runs[1].profile.trials["time_ns"][0].as_py()
+        in runs[0].profile.trials["time_ns"].to_pylist()
+    )
     source = inspect.getsource(run.kernels.matmul_kernel.fn).removeprefix("@triton.jit\n")
     name = "matmul_kernel(128, 256, 'float16', 'float16', 'float16').json"
     kept = json.loads((root / hashlib.sha256(source.encode()).hexdigest() / name).read_text())
@@ -76,12 +80,13 @@ def test_a_kept_winner_is_used_again(simulated, monkeypatch, tmp_path, cache_fol
 
 
 def test_tritons_own_results_open(load):
-    timings = [[2e-3, 1e-3, 3e-3], [float("inf")] * 3, [1e-3, 1e-3, 1e-3]]
+    timings = [[2e-3, 1e-3, 3e-3], [float("inf")] * 3, [1e-3, 1e-3, 1e-3], [1e-3, 1e-3, 2e-3]]
     configs = [[{"kwargs": {"B": at}, "num_warps": 4}, each] for at, each in enumerate(timings)]
     profile = load({"key": [8, "torch.float32"], "configs_timings": configs}, "add.autotune.json")
     rows = streamscope.analyse(profile, "tuning").to_pylist()
     assert [(row["config"], row["outcome"], row["time_ns"]) for row in rows] == [
         ("B: 2, num_warps: 4", "winner", 1000),
+        ("B: 3, num_warps: 4", "tied", 1000),
         ("B: 0, num_warps: 4", "slower", 2000),
         ("B: 1, num_warps: 4", "rejected", None),
     ]

@@ -18,7 +18,8 @@ MOST_CHARTS = 6
 MOST_BARS = 24
 _ESTIMATE = (
     "These are estimates made before compilation. They leave out instruction fusion, register "
-    "use, bank conflicts, scalar work and the compiler's own scratch buffers."
+    "use, occupancy (so num_warps changes no time), memory latency, bank conflicts, scalar work "
+    "and the compiler's own scratch buffers."
 )
 
 Row = dict[str, Any]
@@ -51,7 +52,7 @@ def layout(view: View) -> Component:
 def _times(view: View, number: int, rows: list[Row]) -> Component:
     winner = next((row["config"] for row in rows if row["outcome"] == "winner"), None)
     timed = [row for row in rows if row["time_ns"] is not None][:MOST_BARS]
-    told = html.P(["Winner: ", html.Strong(winner)] if winner else "Every one was rejected.")
+    told = html.P(["Winner: ", html.Strong(winner)] if winner else "There is no winner.")
     figure = None
     if timed:
         unit, size = time_unit(timed[-1]["time_ns"])

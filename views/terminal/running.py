@@ -93,7 +93,10 @@ def simulated(
         assert recorded
         return Outcome(recorded.profile, error)
     finally:
-        gc.freeze()  # the process is about to end, and need not look through the run's objects
+        # The process is about to end, and need not look through the run's objects. But Triton's
+        # bindings report those that are left as leaks.
+        if "triton" not in sys.modules:
+            gc.freeze()
         os.chdir(folder)  # outputs are named from where the command began
     return Outcome(recorded.profile)
 

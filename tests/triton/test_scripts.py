@@ -1,0 +1,45 @@
+"""What scripts do around their kernels."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import streamscope
+from tests.triton.launches import random
+
+
+def test_do_bench_gives_the_time_of_the_kernels_alone(simulated):
+    x = random(1000)
+    with simulated() as run:
+        ms = run.triton.testing.do_bench(lambda: [run.kernels.add(x, x) for _ in range(2)])
+    assert ms * 1e6 == pytest.approx(2 * run.launches[0]["duration_ns"], abs=2)
+
+
+def test_warmup_runs_nothing_and_its_kernel_can_be_asked_and_launched(simulated):
+    x, out = random(512), np.zeros(512, "f4")
+    with simulated() as run:
+        kernel = run.kernels.add_kernel.warmup(x, x, out, 512, BLOCK=256, grid=(1,))
+        assert (kernel.metadata.required_ub_bits, out.any()) == (8 * 2048, False)
+        kernel[(1, 1, 1)](x, x, out, 512, 256)
+        kernel[(2, 1, 1)](x, x, out, 512)
+    assert (out.tolist(), len(run.launches)) == ((2 * x).tolist(), 2)
+
+
+def test_a_rejected_launch_leaves_its_arrays_as_they_were(simulated):
+    x, out = random(600_000), np.zeros(600_000, "f4")
+    with simulated() as run, pytest.raises(streamscope.StreamscopeError, match="ub overflow"):
+        run.kernels.add_kernel[(19,)](x, x, out, x.size, BLOCK=32768)
+    assert not out.any()
+
+
+def test_the_command_prints_nothing_of_tritons_own(command, write):
+    source = Path(__file__).with_name("kernels.py").read_text()
+    done = command("run", "--quiet", write(source + "add(np.ones(9), np.ones(9))", "kernel.py"))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_without_triton_the_message_gives_the_command(command, write):
+    script = "import sys\nsys.path[:] = [p for p in sys.path if 'packages' not in p]\nimport triton"
+    failed = command("run", write(script, "kernel.py"))
+    assert (failed.returncode, "pip install '.[triton]'" in failed.stderr) == (1, True)
