@@ -71,3 +71,8 @@ def test_a_busy_default_port_moves_on_but_a_chosen_one_does_not(monkeypatch):
             assert listener.getsockname()[1] > port
         with pytest.raises(StreamscopeError, match=f"Port {port} is in use"):
             server.listen("127.0.0.1", port)
+
+
+def test_an_upload_past_the_limit_is_refused_before_it_begins(client):
+    answer = client.post(f"/api/uploads?token=secret&size={2**40}")
+    assert answer.json == {"error": "The upload is too large: it exceeds 64 GiB."}

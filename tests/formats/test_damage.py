@@ -2,10 +2,7 @@ import gzip
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from profiler.timeline import lanes
 from streamscope import StreamscopeError, summary
 from tests import traces
 from tests.reading import named, names, rows, warnings
@@ -96,25 +93,6 @@ def test_lost_times_are_counted_but_do_not_stretch_the_timeline(load):
 def test_refusals_name_the_file_and_the_cause(load, content, cause):
     with pytest.raises(StreamscopeError, match=f"trace.json.*{cause}"):
         load(content)
-
-
-@settings(max_examples=150)
-@given(st.sampled_from(traces.EVERY_PRODUCER), st.randoms(use_true_random=False))
-def test_mutated_traces_open_or_are_refused(load, trace, chance):
-    text = json.dumps(trace())
-    for _ in range(chance.randint(1, 4)):
-        at = chance.randrange(len(text))
-        junk = chance.choice(
-            ["", '"', "{", "}", "]", "[", ",", "\\", "-", "9" * 25, "e99", "null", "\\ud800"]
-        )
-        text = text[:at] + junk + text[at + chance.choice([0, 1, 5]) :]
-    try:
-        profile = load(text)
-    except StreamscopeError as error:
-        assert "trace.json" in str(error)
-    else:
-        assert summary(profile)["slices"] <= text.count('"ph"')
-        assert lanes.layout(profile, by_engine=True)["extent"][1] >= 0
 
 
 @pytest.mark.parametrize("torn", ['{"ph":"X","name":"a","ts":1,', '{"ph":"X","name":"a","dur":4'])

@@ -1,0 +1,107 @@
+"""Kills, full disks and races leave nothing wrong behind."""
+
+import json
+import resource
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import streamscope
+from profiler.formats.loading import open_paths
+from profiler.tables import cache
+from profiler.tables.staging import staging
+from tests.conftest import ROOT
+from tests.reading import names, warnings
+from tests.traces import span
+
+# The command, which sends itself a signal once it has written a folder's tables.
+KILLED = """
+import os, sys, app
+from profiler.tables import saved
+number, call, write, calls = int(sys.argv.pop(1)), int(sys.argv.pop(1)), saved.write, []
+def fatal(*given):
+    calls.append(write(*given))
+    if len(calls) == call:
+        os.kill(os.getpid(), number)
+saved.write = fatal
+app.main()
+"""
+
+
+@pytest.fixture
+def trace(write):
+    return write([span(f"s{at}", at, 1, args={"at": at}) for at in range(5000)])
+
+
+def left(*folders):
+    return [path for folder in folders for path in folder.rglob(".*partial*")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("call", [1, 2], ids=["caching", "saving"])
+def test_a_killed_import(trace, tmp_path, cache_folder, command, number, call):
+    words = ["import", trace, "-o", tmp_path / "saved"]
+    script = [sys.executable, "-c", KILLED, str(int(number)), str(call), *words]
+    assert subprocess.run(script, cwd=ROOT).returncode
+    assert not (tmp_path / "saved").exists()
+    assert len(left(tmp_path, cache_folder)) == (number == signal.SIGKILL)
+    assert "Saved 5,000 slices" in command(*words).stderr
+    assert not left(tmp_path, cache_folder)
+
+
+def test_work_in_progress_is_not_taken_for_abandoned(tmp_path):
+    with staging(tmp_path) as first, staging(tmp_path):
+        assert first.is_dir()
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("verb", ["import", "export"])
+def test_a_full_disk(trace, tmp_path, cache_folder, is_cached, verb):
+    if is_cached:
+        streamscope.load(trace)
+    done = subprocess.run(
+        [sys.executable, "-B", ROOT / "app.py", verb, trace, "-o", tmp_path / "out"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+        capture_output=True,
+        text=True,
+    )
+    (message,) = done.stderr.splitlines()
+    assert (done.returncode, "cannot be written: File too large" in message) == (1, True)
+    assert (list(tmp_path.iterdir()), left(cache_folder)) == ([trace], [])
+    assert len(cache.entries()) == is_cached
+
+
+def test_several_processes_import_one_file(trace, command, cache_folder):
+    with ThreadPoolExecutor(3) as threads:
+        runs = list(threads.map(lambda _: command("summary", trace, "--json"), range(3)))
+    assert [json.loads(each.stdout)["slices"] for each in runs] == [5000] * 3
+    assert (len(cache.entries()), left(cache_folder)) == (1, [])
+
+
+@pytest.mark.parametrize("file", ["slices.arrow", "arguments.1.arrow", "streamscope.json"])
+def test_a_changed_byte_in_the_cache_is_noticed(write, file):
+    path = write([span("gemm", 0, 1, args={"of": "gemm"})])
+    streamscope.load(path)
+    cached = cache.entries()[0] / file
+    cached.write_bytes(
+        cached.read_bytes().replace(b"gemm", b"germ").replace(b'"slices"', b'"sluces"')
+    )
+    profile = streamscope.load(path)
+    assert (names(profile), profile.arguments["json"][0].as_py()) == (["gemm"], '{"of": "gemm"}')
+
+
+def test_an_entry_that_lost_its_manifest_is_replaced(trace):
+    streamscope.load(trace)
+    (cache.entries()[0] / "streamscope.json").unlink()
+    assert len(streamscope.load(trace).slices) == 5000
+
+
+def test_an_input_that_changes_while_it_is_read(write):
+    path = write([span("old", 0, 1)])
+    during = open_paths([path], lambda *_: write([span("newer", 0, 1)]))
+    assert "changed while it was read" in warnings(during.profile)
+    after = streamscope.load(path)
+    assert (names(after), warnings(after)) == (["newer"], "")
