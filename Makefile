@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TRACE ?= $(wildcard ../shared/samples/h100/train-large.json.xz)
+MODEL ?= $(wildcard ../shared/samples/kernel-model/large.py)
 BIOME := npx --yes @biomejs/biome@2.6
 
 .PHONY: run test lint format bench
@@ -24,8 +26,9 @@ format: .venv/installed-dev
 	$(BIOME) check --write
 
 bench: .venv/installed-dev
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	sh tests/install_chromium.sh $(BIN)/playwright
-	$(BIN)/python -m benchmarks.viewer $(TRACE)
+	$(BIN)/python -m benchmarks $(TRACE) $(MODEL:%=--model %) $(if $(ONLY),--only $(ONLY))
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,32 +1,92 @@
-"""Runs a whole process and reports its time and peak memory."""
+"""The time and memory of whole processes, and the peers that they are compared with."""
 
-import os
+import contextlib
 import shutil
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
+from benchmarks import perfetto
+
 STREAMSCOPE = shutil.which("streamscope", path=Path(sys.executable).parent) or "streamscope"
+REPEATS = 3
 
 
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
+class Figure(NamedTuple):
+    value: float
+    unit: str
+    name: str = ""  # of a peer
 
 
-def process(*command: str | Path) -> Cost:
+@dataclass
+class Bench:
+    trace: Path
+    model: Path | None
+    scratch: Path
+
+    @cached_property
+    def json_load(self) -> Figure:
+        load = "import json, os, sys; json.load(open(sys.argv[1])) and os._exit(0)"
+        return Figure(
+            median(lambda: seconds(sys.executable, "-c", load, self.trace)), "s", "`json.load`"
+        )
+
+    @cached_property
+    def perfetto(self) -> tuple[Figure, Figure]:
+        times, sizes = zip(*(perfetto.opening(self.trace) for _ in range(REPEATS)), strict=True)
+        return (
+            Figure(statistics.median(times), "s", "Perfetto"),
+            Figure(statistics.median(sizes), "MB", "Perfetto's largest process"),
+        )
+
+    def afresh(self) -> Path:
+        """Empties the cache. Returns a path for an output."""
+        for name in ("cache", "out"):
+            shutil.rmtree(self.scratch / name, ignore_errors=True)
+        return self.scratch / "out"
+
+
+def median(measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(REPEATS))
+
+
+def seconds(*command: str | Path, folder: Path | None = None) -> float:
     began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1000)
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - began
 
 
-def report(what: str, ours: float, peer: float, unit: str, peer_name: str) -> None:
-    print(
-        f"| {what} | {ours:,.4g} {unit} | {peer_name}: {peer:,.4g} {unit} | {ours / peer:.3g} |",
-        flush=True,
+def megabytes(*command: str | Path) -> float:
+    """The peak of a process and its workers together. Watching takes time, so it is not timed."""
+    child = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = 0
+    while child.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = [child, *child.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.01)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return peak / 1e6
+
+
+def report(
+    what: str, ours: float, peer: Figure, ratio: float | None = None, most: float | None = None
+) -> None:
+    """The target is a `ratio` to the peer, or a `most` in the peer's unit."""
+    limit = ratio * peer.value if ratio else most
+    target = f"{ratio:.2g}" if ratio else f"{most:,.0f} {peer.unit}" if most else ""
+    verdict = "" if limit is None else ": met" if ours <= limit else ": **missed**"
+    own, theirs = (
+        f"{n:,.{0 if n >= 100 else 1 if n >= 10 else 2}f} {peer.unit}" for n in (ours, peer.value)
     )
+    cells = [what, own, f"{peer.name}: {theirs}", f"{ours / peer.value:.2g}", target + verdict]
+    print(f"| {' | '.join(cells)} |", flush=True)

@@ -59,7 +59,12 @@ def test_device_memory_gains_detail_when_zoomed(visit, write):
     page = visit("open", write(run(*changes)))
     open_tab(page, "Memory")
     expect(page.locator(".verdict")).to_contain_text("1,006 B")
-    box = page.locator(".device-memory .nsewdrag").bounding_box()
-    x, y = box["x"] + 100, box["y"] + 50
-    drag(page, (x, y), (x + 60, y))
-    page.wait_for_function("document.querySelector('.js-plotly-plot').data[0].x.at(-1) < 2")
+    chart = page.locator(".device-memory .js-plotly-plot")
+    for _ in range(20):  # a drag is lost while the chart is still being fitted to the page
+        box = chart.locator(".nsewdrag").bounding_box()
+        x, y = box["x"] + 100, box["y"] + 50
+        drag(page, (x, y), (x + 60, y))
+        page.wait_for_timeout(1000)
+        if chart.evaluate("chart => chart.data[0].x.at(-1)") < 2:
+            break
+    assert chart.evaluate("chart => chart.data[0].x.at(-1)") < 2

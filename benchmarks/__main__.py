@@ -1,0 +1,39 @@
+"""`python -m benchmarks [TRACE] [--only PART ...]` prints the table of docs/performance.md."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks import browsing, generated, importing, simulating
+from benchmarks.measure import Bench
+
+PARTS = {
+    "import": importing.one_trace,
+    "open": browsing.opening,
+    "pages": browsing.pages,
+    "tenfold": importing.tenfold,
+    "ranks": importing.ranks,
+    "model": simulating.model,
+    "launches": simulating.launches,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trace", nargs="?", type=Path, help="from PyTorch; may be gzip or xz")
+    parser.add_argument("--model", type=Path, help="a msKPP script that writes trace.json")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        os.environ["STREAMSCOPE_CACHE_DIR"] = str(scratch / "cache")
+        trace = generated.large(given.trace, scratch / "trace.json")
+        print(f"{given.trace or 'A generated trace'}: {trace.stat().st_size / 1e6:,.0f} MB\n")
+        print("| What | Streamscope | Peer | Ratio | Target |\n| --- | --- | --- | --- | --- |")
+        bench = Bench(trace, given.model, scratch)
+        for name in given.only:
+            PARTS[name](bench)
+
+
+main()
