@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from profiler.errors import StreamscopeError, how_to_install
@@ -22,10 +22,21 @@ def connected(address: str) -> Iterator[tuple[Callable[[Any, Any], Any], int]]:
     except ImportError as error:
         raise StreamscopeError(f"--cluster needs Dask. {how_to_install('cluster')}") from error
 
+    def await_workers() -> None:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE_S)
+        except TimeoutError as error:
+            raise StreamscopeError(f"The cluster at {address} has no workers.") from error
+
     def do(work: Callable[[Any], Any], job: Any) -> Any:
         try:
             # As a closure, the job is opaque to Dask, which would take its lists apart.
-            return client.submit(lambda: work(job), pure=False).result()
+            future = client.submit(lambda: work(job), pure=False)
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(timeout=PATIENCE_S)
+                await_workers()
+            return future.result()
         except KilledWorker as error:
             raise WorkerLost from error
         except StreamscopeError:
@@ -42,8 +53,5 @@ def connected(address: str) -> Iterator[tuple[Callable[[Any, Any], Any], int]]:
     except (OSError, ValueError) as error:
         raise StreamscopeError(f"No Dask scheduler answers at {address}: {error}.") from error
     with client:
-        try:
-            client.wait_for_workers(1, timeout=PATIENCE_S)
-        except TimeoutError as error:
-            raise StreamscopeError(f"The cluster at {address} has no workers.") from error
+        await_workers()
         yield do, sum(client.nthreads().values())

@@ -1,8 +1,21 @@
 """Imported first by each worker process."""
 
+import os
 import signal
+import threading
+import time
+from multiprocessing import parent_process
 
 from profiler.startup import spare_pandas
 
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+threading.Thread(target=_end_with, args=[getattr(parent_process(), "pid", 0)], daemon=True).start()
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent hears Ctrl+C too, and ends it
 spare_pandas()

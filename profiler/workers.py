@@ -19,7 +19,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MOST_PROCESSES = 4  # each needs about 100 MB before it has done anything
-IDLE_S = 5  # then a worker ends, as it must if its parent was killed
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def cores() -> int:
@@ -38,7 +38,7 @@ def processes(count: int) -> Iterator[Executor]:
 
     quiet = {"OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
     pool = ProcessPoolExecutor(
-        count, timeout=IDLE_S, env=quiet, initializer=import_ours, initargs=["profiler.in_worker"]
+        count, env=quiet, initializer=import_ours, initargs=["profiler.in_worker"]
     )
     try:
         yield pool
@@ -50,7 +50,8 @@ def _elsewhere(pool: Executor, work: Callable[[Job], Result], job: Job) -> Resul
     try:
         return pool.submit(work, job).result()
     except BrokenProcessPool:  # the system killed it, or would not start it
-        return work(job)
+        with _ONE_AT_A_TIME:  # memory may be short
+            return work(job)
 
 
 def in_order(

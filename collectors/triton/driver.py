@@ -10,11 +10,16 @@ from collectors.triton import gpu
 from collectors.triton.estimate import VECTOR_CORES, TritonModel
 from collectors.triton.options import WARP_THREADS, Backend, Options
 from profiler.devices.description import Device
-from profiler.runtime import api as rt
+from profiler.errors import StreamscopeError
 from profiler.tables.troubles import Troubles
 
 # Scripts divide by these to size a grid. Both are assumed.
 _REGISTERS_PER_THREAD, _REGISTERS_PER_CORE = 32, 65_536
+
+
+class _Properties(dict[str, int]):
+    def __missing__(self, name: str) -> int:
+        raise KeyError(f"An Ascend card has no {name}, but {' and '.join(self)}")
 
 
 class Driver:
@@ -38,7 +43,7 @@ class Driver:
     def get_device_properties(self, device: object = None) -> dict[str, int]:
         cores = self._device.cores
         if self._backend == "ascend":
-            return {"num_aicore": cores, "num_vectorcore": VECTOR_CORES * cores}
+            return _Properties(num_aicore=cores, num_vectorcore=VECTOR_CORES * cores)
         return {
             "multiprocessor_count": cores,
             "max_shared_mem": self._device.shared_memory_bytes,
@@ -65,7 +70,7 @@ class Compiled:
     def metadata(self) -> SimpleNamespace:
         needed = self._model().needed
         return SimpleNamespace(
-            shared=needed(gpu.SHARED),
+            shared=max(needed(gpu.SHARED), 1),  # scripts divide by it; a card always needs some
             required_ub_bits=8 * needed("UB"),
             **{name: self._options[name] for name in ("num_warps", "num_stages")},
         )
@@ -75,6 +80,10 @@ class Compiled:
         told = f"Registers are not modelled: n_regs is an assumed {_REGISTERS_PER_THREAD}."
         self._troubles.inform(told)
         return _REGISTERS_PER_THREAD
+
+    @property
+    def asm(self) -> dict[str, str]:
+        raise StreamscopeError("A simulated kernel is not compiled, so it has no `asm`.")
 
     def _init_handles(self) -> None:
         """Scripts call it before they read `n_regs`. There is no binary to load."""
@@ -93,7 +102,7 @@ class Compiled:
 
 
 def do_bench(
-    launched_ns: Callable[[], float],
+    timed_ns: Callable[[Callable[[], object]], float],
     fn: Callable[[], object],
     warmup: float = 0,
     rep: float = 0,
@@ -102,12 +111,7 @@ def do_bench(
     return_mode: str = "mean",
 ) -> float | list[float]:
     """`triton.testing.do_bench`, in simulated milliseconds. One call will do, as all are alike."""
-    start, before = rt.Event().record(), launched_ns()
-    fn()
-    end = rt.Event().record()
-    end.synchronize()
-    # On a card the host is ahead of the device, so the cost of launching does not show.
-    time = (launched_ns() - before or end.ns_since(start)) / 1e6
+    time = timed_ns(fn) / 1e6
     if quantiles and len(quantiles) > 1:
         return [time] * len(quantiles)
     return [time] if return_mode == "all" else time

@@ -15,6 +15,7 @@ from profiler.devices.description import Device
 from profiler.kernels.instructions import Model
 from profiler.kernels.planner import blamed, overflow
 from profiler.kernels.scheduler import schedule
+from profiler.tables.schemas import REJECTED
 from profiler.wording import counted
 
 MOST_ASCEND_PROGRAMS = 65_535
@@ -65,7 +66,11 @@ class TritonModel(KernelModel):
             tapes, np.bincount(order, minlength=len(tapes)).tolist(), strict=True
         ):
             totals.update({name: count * amount for name, amount in tape.totals(ops).items()})
-        self.arguments = {**totals, "options": options.listed()}
+        self.arguments = {
+            **totals,
+            "blocks at once": min(cores, self.programs),
+            "options": options.listed(),
+        }
         if recorded.count < self.programs:
             self.arguments["programs recorded"] = recorded.count
             longest.facts["Sample"] = f"{recorded.count:,} of {self.programs:,} programs ran"
@@ -77,6 +82,8 @@ class TritonModel(KernelModel):
             "Shown": f"the longest of {counted(self.programs, 'program')}, on {cores} cores",
             "Settings": ", ".join(f"{name}={value}" for name, value in settings.items()),
         } | {each["name"]: f"{each['value']} ({each['use']})" for each in options.listed()}
+        if self.rejection:
+            longest.facts[REJECTED] = self.rejection
 
     def _lowered(self, launch: Launch, ops: list[Op], together: int) -> Model:
         if launch.options.backend == "ascend":
@@ -84,7 +91,7 @@ class TritonModel(KernelModel):
         else:
             model = gpu.lower(launch.name, ops, launch.options, self._device)
         for op in {op.site: op for op in ops}.values():
-            if assumed := vector_costs.assumption(op):
+            if assumed := vector_costs.assumption(op, launch.options.backend == "ascend"):
                 model.troubles.warn(f"{op.line}: {assumed}.")
         schedule(model)
         return model
@@ -112,7 +119,12 @@ class TritonModel(KernelModel):
                 f"out of resource: shared memory, Required: {found.high_water}, Hardware limit: "
                 f"{found.capacity}. {blamed(found)} Use smaller blocks or fewer stages."
             )
-        advice = "Use smaller blocks, a loop over sub-blocks, or multibuffer=False."
+        is_doubled = found and any(
+            each.writes and each.writes.slots > 1 and each.writes.memory == found.memory
+            for each in self.model.instructions
+        )
+        advice = "Use smaller blocks, or a loop over sub-blocks."
+        advice += " multibuffer=False needs less, too." if is_doubled else ""
         return f"{overflow(found)} {advice}" if found else None
 
 

@@ -60,14 +60,16 @@ class Recorded:
 def tried(launch: Launch, device: Device, most: int | None) -> Recorded:
     """Enough programs to time the launch: a few, unless they show that the work is uneven."""
     recorded = record(launch, device, most or TRIAL_PROGRAMS)
-    if most or recorded.count == prod(launch.grid) or not _is_uneven(launch, recorded):
+    if most or not may_mislead(launch, recorded):
         return recorded
     launch.undo()
     return record(launch, device, UNEVEN_TRIAL_PROGRAMS)
 
 
-def _is_uneven(launch: Launch, recorded: Recorded) -> bool:
+def may_mislead(launch: Launch, recorded: Recorded) -> bool:
     """Loaded data may set a program's loops and masks; or programs off the edges differ."""
+    if recorded.count == prod(launch.grid):
+        return False
     ops = (op for own in recorded.tapes.values() for op in own)
     if any(
         any(each.is_data for each in op.addresses) or (op.name == "load" and op.size == 1)

@@ -4,7 +4,7 @@ import inspect
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
-from math import prod
+from math import nan, prod
 from typing import Any
 
 from collectors.recording import Recording
@@ -36,11 +36,19 @@ class Session:
         self._tuning = Tuning(self._run, self._troubles, self._device)
         self._launched_ns = 0.0
         self.tune, self.bench = self._tuning.tune, self._tuning.bench
-        self.do_bench = partial(do_bench, lambda: self._launched_ns)
+        self.do_bench = partial(do_bench, self._timed_ns)
         self.default_stages = 2 if self._backend == "metax" else 3
 
     def driver(self) -> Driver:
         return Driver(self._device, self._backend)
+
+    def _timed_ns(self, call: Callable[[], object]) -> float:
+        """On a card the host is ahead of the device, so the cost of launching does not show."""
+        before = self._launched_ns
+        call()
+        if self._launched_ns == before:
+            self._troubles.warn(f"{user_line()}: do_bench gives NaN, as no Triton kernel ran.")
+        return self._launched_ns - before or nan
 
     def launch(
         self, kernel: Any, args: Sequence[Any], grid: Any, keywords: dict[str, Any], warmup: bool
@@ -119,7 +127,13 @@ class Session:
         if only_checks:
             model = self._tried(launch)
         else:
-            model = self._modelled(launch, programs.record(launch, self._device, self._sample))
+            recorded = programs.record(launch, self._device, self._sample)
+            model = self._modelled(launch, recorded)
+            if programs.may_mislead(launch, recorded):
+                self._troubles.warn(
+                    f"{launch.name}'s programs differ or follow loaded data, so the time scaled "
+                    "up from a sample may be far off."
+                )
         self._run.add(model)
         self._tuning.launched = model
         if options.backend == "ascend":

@@ -147,7 +147,10 @@ def accessed(
         ]
         if inside and np.any(inside, axis=0).all():
             return next(each for each in known if each.start <= low < each.end), range(low, high)
-        raise OutOfBounds(f"{line}: `{line.code}` reaches outside every array given to the kernel.")
+        raise OutOfBounds(
+            f"{line}: `{line.code}` reaches outside every array given to the kernel. If it follows "
+            "a table of pointers, also pass the arrays that they point to, as a tuple."
+        )
     outside = low if low < origin.start else high - width
     index = ((outside - origin.start + 2**63) % 2**64 - 2**63) // width
     raise OutOfBounds(

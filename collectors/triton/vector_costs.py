@@ -55,10 +55,12 @@ def cycles(name: str, elements: int, given: Element, made: Element) -> int:
     return next(found for pair in pairs if (found := vector_cycles(name, elements, *pair)))
 
 
-def assumption(op: Op) -> str | None:
+def assumption(op: Op, is_ascend: bool) -> str | None:
     """What a user must be told about its cost."""
     if op.name == "atomic":
         return "an atomic operation is costed as a store, without contention"
+    if is_ascend and op.name == "dot" and op.given and op.given.name.startswith(("fp8", "fp64")):
+        return f"the cube's figures have no {op.given.name}, so the nearest type's are assumed"
     if op.name in ("load", "store", "dot") or instructions(op):
         return None
     return f"`{op.name}` has no cost model, and is assumed to cost as much as exp"

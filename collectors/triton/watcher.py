@@ -9,7 +9,7 @@ import numpy as np
 
 from collectors.triton import language
 from collectors.triton.arrays import Span
-from collectors.triton.bfloat16 import Bfloat16
+from collectors.triton.narrow import Narrow
 from collectors.triton.tape import STORES, Element, Op, OutOfBounds, accessed, finished, moved
 from profiler.callers import user_line
 from profiler.errors import StreamscopeError
@@ -68,7 +68,7 @@ class Watcher:
 
     def __init__(self, handle: Any, tl: Any, code: Any, known: Sequence[Span]) -> None:
         self.handle, self.tl, self.code, self.known = handle, tl, code, known
-        self.narrow = Bfloat16(handle, tl)
+        self.narrow = Narrow(handle, tl)
         self.ops: list[Op] = []
         self.is_inside = False  # only the outermost call is an operation
         self._read: set[object] = set()
@@ -130,9 +130,8 @@ class Watcher:
             )
         else:
             values = [*inputs[1:], inputs[0]] if name == "select" else inputs
-            op = self._add(
-                "cast" if name in _CASTS else name, first, values, operations=first.data.size
-            )
+            count = (inputs[0] if name == "histogram" else first).data.size
+            op = self._add("cast" if name in _CASTS else name, first, values, operations=count)
             op.adds_zero = name in ("fadd", "add") and any(
                 _is_constant(each) and not each.data.any() for each in inputs
             )
@@ -169,8 +168,6 @@ class Watcher:
         shape = pointers.data.shape
         active = np.ones(shape, bool) if mask is None else np.broadcast_to(mask.data, shape)
         width, line = max(pointers.get_element_ty().primitive_bitwidth // 8, 1), user_line()
-        if kind == "atomic" and pointers.get_element_ty() == self.tl.bfloat16:
-            raise StreamscopeError(f"{line}: Triton's interpreter has no atomics on bfloat16.")
         origin = getattr(pointers, "origin", None)
         span, reach = accessed(pointers.data, active, width, origin, self.known, line)
         size, bursts = moved(pointers.data, active, width)
@@ -184,7 +181,11 @@ class Watcher:
                 each.remember(reach)
         elif span:
             span.loaded += size
-        made = method(*args, **keywords)
+        is_narrow_sum = name == "atomic_rmw" and self.narrow.holds(value) and "ADD" in str(args[0])
+        if is_narrow_sum:
+            made = self.narrow.added_atomically(pointers.data, value, active)
+        else:
+            made = method(*args, **keywords)
         addresses = tuple(op for each in (pointers, mask) if (op := _op_of(each)) and op.is_data)
         if kind == "load" and not _is_constant(args[2]):
             addresses += (args[2].op,)

@@ -60,14 +60,14 @@ class Digest:
 
 
 def digest(profile: Profile, scope: Scope, chip: str) -> Digest | None:
-    """None if it is no rank with work on a device, or lacks the scope's step."""
-    if not scopes.devices(profile) or (number := tracks(profile)[0].rank) is None:
+    """None if it is no rank, or lacks the scope's step."""
+    if not len(profile.tracks) or (number := tracks(profile)[0].rank) is None:
         return None
     # As one trace of several, its devices are labelled with its rank.
     among_others = replaced(profile.tracks, source=np.ones(len(profile.tracks), np.int32))
     profile = replace(profile, tracks=among_others)
     try:
-        rows = breakdown(profile, scope).to_pylist()
+        rows = breakdown(profile, scope).to_pylist() if scopes.devices(profile) else []
     except StreamscopeError:
         return None
     times = profile.metadata.origin_ns, extent(profile)[1], timed(profile)

@@ -14,12 +14,15 @@ from profiler.formats.captures import Capture, read_capture
 from profiler.formats.producers.ascend import rank_of
 from profiler.formats.text import Progress, no_progress
 from profiler.tables import cache
-from profiler.tables.profile import Profile
+from profiler.tables.arguments import ArgumentStore
+from profiler.tables.profile import Profile, with_notices
+from profiler.tables.schemas import Notice
 from profiler.tables.troubles import Troubles
 
 Answer = TypeVar("Answer")
 
 SMALLEST_SHARED = 4 * 2**20  # less is read before another process has started, even if packed
+CHANGED = "The input changed while it was read. Open it again once it is complete."
 
 
 def is_worth_sharing(captures: Sequence[Capture]) -> bool:
@@ -32,8 +35,12 @@ def ask_each(
     cluster: str | None,
     progress: Progress,
     troubles: Troubles,
+    is_kept: bool = False,
 ) -> Iterator[tuple[Path, Answer]]:
-    """Few answers are held at a time. A capture that fails is left out, unless all do."""
+    """Few answers are held at a time. A capture that fails is left out, unless all do.
+
+    A result that `is_kept` must not lack a capture that may well be read the next time.
+    """
     jobs = [each.absolute() for each in captures]
     work = partial(_answer, question, reader_version())
     shared = cluster or is_worth_sharing(captures)
@@ -43,6 +50,8 @@ def ask_each(
         progress(capture.size)
         if isinstance(answer, WorkerLost):
             answer = StreamscopeError(f"{capture.paths[0]} killed its worker, for want of memory?")
+            if is_kept:
+                raise answer
         if isinstance(answer, StreamscopeError):
             failures.append(answer)
             troubles.warn(f"Left out: {answer}")
@@ -66,13 +75,22 @@ def _answer(
             "Every worker must find the files under the same path."
         ) from error
     try:
-        read = partial(read_capture, capture, progress=no_progress)
-        profile = cache.find(key) or cache.add(key, read)
+        profile = cache.find(key) or cache.add(key, partial(_read, capture, key))
     except cache.CacheError:
         raise
     except StreamscopeError as error:
         return error
     return question(profile)
+
+
+def _read(capture: Capture, key: str, store: ArgumentStore) -> Profile:
+    profile = read_capture(capture, store, no_progress)
+    return with_notices(profile, changes(capture.paths, key))
+
+
+def changes(files: Sequence[Path], key_before: str) -> list[Notice]:
+    is_same = all(map(Path.exists, files)) and cache_key(files) == key_before
+    return [] if is_same else [Notice("warning", CHANGED, 1, None)]
 
 
 def cache_key(files: Sequence[Path], *more: str) -> str:

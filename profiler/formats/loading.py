@@ -20,8 +20,6 @@ from profiler.tables.troubles import Troubles
 
 Watcher = Callable[[int, int], None]  # told the bytes read so far and in all; may raise to cancel
 
-CHANGED = "The input changed while it was read. Open it again once it is complete."
-
 
 @dataclass(frozen=True)
 class Opened:
@@ -74,10 +72,9 @@ def open_paths(
 
     def read(store: ArgumentStore) -> Profile:
         profile = _read(inputs, store, inputs.progress(watch), cluster)
-        if not all(map(Path.exists, files)) or apart.cache_key(files) != as_found:
-            inputs.troubles.warn(CHANGED)
+        found = [*inputs.troubles.notices(), *apart.changes(files, as_found)]
         metadata = replace(profile.metadata, name=inputs.name, sources=sources)
-        return with_notices(replace(profile, metadata=metadata), inputs.troubles.notices())
+        return with_notices(replace(profile, metadata=metadata), found)
 
     return Opened(key, cache.find(key) or cache.add(key, read), sources, cache.folder() / key)
 
@@ -124,7 +121,9 @@ def _read(inputs: Inputs, store: ArgumentStore, progress: Progress, cluster: str
     if len(inputs.captures) == 1 and not cluster:
         read = {Path(): read_capture(inputs.captures[0], store, progress)}
     else:
-        each = apart.ask_each(inputs.captures, _itself, cluster, progress, inputs.troubles)
+        each = apart.ask_each(
+            inputs.captures, _itself, cluster, progress, inputs.troubles, is_kept=True
+        )
         read = {file: with_arguments_in(store, profile) for file, profile in each}
     profile = together(read, inputs.troubles) if len(read) > 1 else next(iter(read.values()))
     return replace(profile, arguments=store.table())

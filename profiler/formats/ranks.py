@@ -36,7 +36,10 @@ def summarise_ranks(
             return None
         totals.add(digest)
     ranks = totals.in_order()
-    if len(ranks) < 2 or len({rank.headline["evidence"] for rank in ranks}) > 1:
+    if (
+        sum(bool(rank.breakdown) for rank in ranks) < 2
+        or len({rank.headline["evidence"] for rank in ranks}) > 1
+    ):
         return None
     together = were_together([rank.origin_ns for rank in ranks], [rank.length_ns for rank in ranks])
     if not together:

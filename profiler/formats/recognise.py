@@ -1,11 +1,11 @@
 """What a file is, judged by its content; and if it is no profile, why not."""
 
-import json
 import re
 from pathlib import Path
 
 from profiler.formats.autotune import is_tuning
-from profiler.formats.chrome.scan import LIST_START, PHASE
+from profiler.formats.chrome.bounds import LIST_START, PHASE, valid_end
+from profiler.formats.chrome.header import json_start
 from profiler.formats.memory_plans import is_plan
 from profiler.formats.sheets import kinds
 from profiler.formats.text import CHUNK, Text
@@ -39,7 +39,7 @@ _NOT_TEXT = {
 def kind_of(file: Path) -> str | None:
     """`trace`, `plan`, `tuning`, a kind of CSV file, or None."""
     head = _head(file)
-    if _is_trace(head):
+    if _is_trace(head[json_start(head) :]):
         return "trace"
     if is_plan(head):
         return "plan"
@@ -69,21 +69,20 @@ def advice(name: str) -> str | None:
 def is_other_json(file: Path) -> bool:
     """A whole document that is no profile, such as a configuration."""
     head = _head(file)
-    try:
-        json.JSONDecoder().raw_decode(head)
-    except (ValueError, RecursionError):
-        return len(head) >= CHUNK // 16 and head.startswith(("{", "["))  # only its start was read
-    return True
+    end, is_partial = valid_end(head, 0)
+    return bool(end) or (is_partial and len(head) >= CHUNK // 16)  # only its start was read
 
 
 def why_not(file: Path) -> str:
     head = _head(file)
     if told := advice(f"{file.name}.db" if head.startswith("SQLite format") else file.name):
         return f"is {told}"
+    if head.startswith("\ufffd\b"):  # what is left of gzip's first bytes
+        return "is compressed twice. Unpack it once."
     if not head:
         return "is empty."
     if head.startswith(("{", "[")) and not is_other_json(file):
-        return "is not valid JSON, and ends before any trace event."
+        return f"is not valid JSON, and holds no trace event. It starts with {head[:24]!r}."
     if head.startswith(("{", "[")):
         return "is JSON, but not a trace: it has no `traceEvents` and no events with a `ph`."
     if file.suffix.lower() in kinds.SUFFIXES:

@@ -5,15 +5,18 @@ import gzip
 import io
 import json
 import lzma
+import mmap
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from profiler import limits
 from profiler.errors import StreamscopeError
 
 CHUNK = 2**20
+ZEROS = "\0" * 8  # stands for any longer run, as a crash leaves where it lost a file's blocks
 
 # Stands for bytes that are not text until they are counted. No valid text decodes to it.
 _MARK = "\udfff"
@@ -43,8 +46,21 @@ def _plain(file: BinaryIO, start: int, end: int | None) -> Iterator[bytes]:
         yield block
 
 
+def _before_zeros(file: BinaryIO) -> int:
+    """Where a tail of zero bytes begins; 0 if there is none. A sound file may end in a few."""
+    end = size = file.seek(0, io.SEEK_END)
+    while True:
+        start = file.seek(max(end - CHUNK, 0))
+        end = start + len(file.read(end - start).rstrip(b"\0"))
+        if end > start or not start:
+            return end if size - end > 16 else 0
+
+
 def _unpacked(file: BinaryIO, path: Path, faults: list[str]) -> Iterator[bytes]:
     packing, unpack = _PACKINGS[file.read(2)]
+    if end := _before_zeros(file):  # they would unpack to copies of earlier events
+        faults.append(f"The {packing} file ends in zero bytes. What stands before them was read.")
+        file = cast(BinaryIO, mmap.mmap(file.fileno(), end, access=mmap.ACCESS_READ))
     file.seek(0)
     stream, size = unpack(file), 0
     try:
@@ -53,8 +69,11 @@ def _unpacked(file: BinaryIO, path: Path, faults: list[str]) -> Iterator[bytes]:
             limits.check_unpacked(size := size + len(block), file.tell(), path)
             yield block
     except EOFError:
-        faults.append(f"The {packing} stream is cut short.")
+        faults += [] if end else [f"The {packing} stream is cut short."]
     except (gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        if size and str(error).startswith("Not a gzipped file"):  # a sound stream has ended
+            faults.append("Other data follows the gzip stream: skipped.")
+            return
         message = f"{path} holds damaged {packing} data ({error}). Copy or capture it again."
         raise StreamscopeError(message) from error
 
@@ -98,6 +117,8 @@ class Text:
                 self._decoder = codecs.getincrementaldecoder(json.detect_encoding(block))("mark")
             marked = self._decoder.decode(block, self.ended)
             self.replaced += marked.count(_MARK)
+            if "\0" in marked:
+                marked = re.sub(f"{ZEROS}+", ZEROS, marked)
             parts.append(marked.replace(_MARK, "\ufffd"))
             held += len(parts[-1])
         self.buffer = "".join(parts)

@@ -88,7 +88,8 @@ def _tidy(keep: Path) -> None:
     for path in entries():
         total += sum(file.stat().st_size for file in path.iterdir())
         if total > SIZE_CAP and path != keep:
-            shutil.rmtree(path)
+            with staging(folder()) as removed:  # so that a kill leaves no half of it
+                path.rename(removed / path.name)
     for path in folder("uploads").glob(".partial-*"):
         if time.time() - path.stat().st_mtime > ABANDONED_AFTER_S:
             shutil.rmtree(path)

@@ -145,9 +145,13 @@ def _replace(target: Path, overwrite: bool, fill: Callable[[Path], None]) -> Non
         with staging(target.parent) as work:
             (work / "new").mkdir()
             fill(work / "new")
-            if target.exists():
-                target.rename(work / "old")
-            (work / "new").rename(target)
+            try:
+                if target.exists():
+                    target.rename(work / "old")
+                (work / "new").rename(target)
+            finally:
+                if (work / "old").exists() and not target.exists():
+                    (work / "old").rename(target)
     except OSError as error:
         raise StreamscopeError(f"{target} cannot be written: {cause_of(error)}.") from error
 

@@ -51,6 +51,7 @@ OPERATOR = "operator"
 WAITED = "wait"  # from work on one stream to the work on another that it held back
 INSIDE = "inside"  # from a kernel to its blocks and moves
 
+REJECTED = "Rejected"  # the fact that says why a kernel model could not be launched
 PARTIAL_LINES = "partial lines"  # an argument: the memory lines that a write covers only in part
 
 # The compiler's names for the on-chip memories, and ours.

@@ -33,6 +33,9 @@ class Troubles:
         if len(events):
             self._add((level, message, noun), len(events), int(np.min(events)) + 1)
 
+    def forget(self, message: str) -> None:
+        self._found = {key: each for key, each in self._found.items() if key[1] != message}
+
     def take_new(self, other: "Troubles") -> None:
         self._found = other._found | self._found
 

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profiler.formats.chrome import times
+from profiler.formats.chrome.scan import SEVERAL
 from streamscope import summary
 from tests import traces
 from tests.reading import links, named, names, rows, warnings
@@ -41,7 +42,8 @@ TEXT = json.dumps(EVENTS, ensure_ascii=False)
 )
 def test_every_container_gives_the_same_slices(load, content):
     profile = load(content, "renamed.dat")
-    assert (names(profile), warnings(profile)) == (["b", "一"], "")
+    assert names(profile) == ["b", "一"]
+    assert warnings(profile) in ("", SEVERAL)
 
 
 def test_events_that_look_like_boundaries_survive_the_cuts_between_chunks(load):

@@ -6,7 +6,10 @@ import pytest
 from distributed import LocalCluster
 
 import streamscope
+from profiler.analysis.scope import Scope
+from profiler.cluster import WorkerLost
 from profiler.formats import apart
+from profiler.formats.ranks import summarise_ranks
 from tests.reading import rows
 from tests.timelines import all_reduce, kernel, run, step, upload
 
@@ -35,7 +38,7 @@ def cluster(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("STREAMSCOPE_CACHE_DIR", str(tmp_path_factory.mktemp("workers")))
         with LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster:
             yield cluster.scheduler_address
 
@@ -81,3 +84,24 @@ def test_a_rank_that_fails_on_the_cluster_is_named(job, write, command, cluster)
 def test_an_address_that_is_none_is_refused(job, command):
     done = command("summary", job, "--cluster", "nonsense://here")
     assert (done.returncode, "No Dask scheduler answers" in done.stderr) == (1, True)
+
+
+def test_a_rank_without_device_work_is_folded_in_too(job, write):
+    write(run(step(1, 0, 1000), rank=3), "job/rank3.json")
+    folded = summarise_ranks([job], Scope(), "910B", lambda *_: None, None)
+    assert (len(folded.totals.ranks), folded.headline["kernels"]) == (4, 9)
+    assert folded.headline["slices"] == streamscope.summary(streamscope.load(job))["slices"]
+
+
+def test_a_rank_that_killed_its_worker_is_not_missing_the_next_time(job, monkeypatch):
+    def second_is_lost(work, jobs, cluster):
+        return [WorkerLost() if at == 1 else work(job) for at, job in enumerate(jobs)]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(apart, "SMALLEST_SHARED", 0)
+        patch.setattr(apart.workers, "in_order", second_is_lost)
+        folded = summarise_ranks([job], Scope(), "910B", lambda *_: None, None)
+        assert sorted(folded.totals.ranks) == [0, 2]
+        with pytest.raises(streamscope.StreamscopeError, match=r"rank1\.json killed its worker"):
+            streamscope.load(job)
+    assert streamscope.summary(streamscope.load(job))["kernels"] == 9

@@ -5,8 +5,12 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 import streamscope
@@ -105,3 +109,29 @@ def test_an_input_that_changes_while_it_is_read(write):
     assert "changed while it was read" in warnings(during.profile)
     after = streamscope.load(path)
     assert (names(after), warnings(after)) == (["newer"], "")
+
+
+def test_a_busy_worker_ends_when_its_parent_is_killed():
+    script = (
+        "import os, time\nfrom profiler import workers\nwith workers.processes(1) as pool:\n"
+        "    pid = pool.submit(os.getpid).result()\n    busy = pool.submit(time.sleep, 600)\n"
+        "    print(pid, flush=True)\n    busy.result()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT, stdout=subprocess.PIPE) as run:
+        worker = psutil.Process(int(run.stdout.readline()))
+        run.kill()
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            psutil.wait_procs([worker], timeout=0.2)
+            assert time.time() < worker.create_time() + 120
+
+
+def test_a_failed_overwrite_keeps_the_old_profile(trace, tmp_path, monkeypatch):
+    profile, rename = streamscope.load(trace), Path.rename
+    streamscope.save(profile, tmp_path / "saved")
+    monkeypatch.setattr(
+        Path, "rename", lambda self, to: rename(self / "no" if self.name == "new" else self, to)
+    )
+    with pytest.raises(streamscope.StreamscopeError, match="cannot be written"):
+        streamscope.save(profile, tmp_path / "saved", overwrite=True)
+    assert len(streamscope.load(tmp_path / "saved").slices) == 5000

@@ -71,3 +71,14 @@ def scaled_square(a_ptr, out_ptr, N: tl.constexpr):
     a, b = tl.load(a_ptr + at), tl.load(a_ptr + at)
     total = total + tl.dot(a * 2, b)
     tl.store(out_ptr + at, total)
+
+
+@triton.jit
+def in_eight_bits(x_ptr, BLOCK: tl.constexpr):
+    at = x_ptr + tl.arange(0, BLOCK)
+    tl.store(at, tl.load(at).to(tl.float8e4nv).to(tl.float32))
+
+
+@triton.jit
+def sums_in_bfloat16(total_ptr):
+    tl.atomic_add(total_ptr.to(tl.pointer_type(tl.bfloat16)) + tl.arange(0, 2), 1.5)

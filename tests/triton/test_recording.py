@@ -91,6 +91,20 @@ def test_bfloat16_is_computed_as_floats_are(simulated):
     assert x.tolist() == [4.5, 18, 2, 2.0625]
 
 
+def test_eight_bit_floats_round_to_even_and_saturate(simulated):
+    x = np.array([1.97, 7.9, 127, 1.0625, 0.001, -1000, 0, 448], "f4")
+    with simulated() as run:
+        run.oddities.in_eight_bits[(1,)](x, 8)
+    assert x.tolist() == [2, 8, 128, 1, 2**-9, -448, 0, 448]
+
+
+def test_atomic_sums_in_bfloat16(simulated):
+    bits = np.zeros(2, "u2")
+    with simulated() as run:
+        run.oddities.sums_in_bfloat16[(3,)](bits)
+    assert (bits.astype("u4") << 16).view("f4").tolist() == [4.5, 4.5]
+
+
 def test_bfloat16_is_reduced_by_value_and_libdevice_promotes(simulated):
     x, out = np.array([-3, 1.5, -0.5, 0.5], "f4"), np.zeros(4, "f4")
     with simulated() as run:

@@ -13,6 +13,7 @@ def test_do_bench_gives_the_time_of_the_kernels_alone(simulated):
     x = random(1000)
     with simulated() as run:
         ms = run.triton.testing.do_bench(lambda: [run.kernels.add(x, x) for _ in range(2)])
+        assert np.isnan(run.triton.testing.do_bench(lambda: x @ x))
     assert ms * 1e6 == pytest.approx(2 * run.launches[0]["duration_ns"], abs=2)
 
 

@@ -8,6 +8,7 @@ from dash.development.base_component import Component
 from profiler.analysis import pipes
 from profiler.analysis.pipe_names import TOTAL
 from profiler.tables.profile import timed
+from profiler.tables.schemas import REJECTED
 from profiler.wording import counted, duration, natural_key, short_name
 from views.dashboard import charts
 from views.dashboard.colours import pipe_colour
@@ -64,10 +65,11 @@ def _verdict(view: View) -> Component:
     whole = f" It takes {duration(max(times))}." if times else ""
     if view.profile_key != view.key and times:
         whole = f" One block takes {duration(max(times))}."
-    caveat = profile.metadata.facts.get("Estimate")
+    caveat, why = (profile.metadata.facts.get(name) for name in ("Estimate", REJECTED))
     return verdict(
         evidence_badge(profile.metadata.evidence),
         pipes.limiting_pipe(profile, kernel) + whole,
+        html.Small(f"Rejected, and never run: {why}") if why else None,
         html.Small(caveat, className="muted") if caveat else None,
     )
 

@@ -123,12 +123,12 @@ def deliver(profile: Profile, outputs: Outputs, overwrite: bool) -> None:
         if len(of_kind(profile, *STREAM_WORK, Kind.CALL, Kind.RANGE)):
             sys.stdout.writelines(lines)
         print_models(profile)
-    if not outputs.quiet:
-        for notice in notices(profile):
-            if not notice.message.startswith(INCOMPLETE):  # tell_failure says it better
-                say(f"{notice.level}: {notice.message}")
-        if outputs.profile:
-            say(f"Saved the profile to {outputs.profile}.")
+    for notice in notices(profile):
+        is_wanted = notice.level == "warning" or not outputs.quiet
+        if is_wanted and not notice.message.startswith(INCOMPLETE):  # tell_failure says it better
+            say(f"{notice.level}: {notice.message}")
+    if outputs.profile and not outputs.quiet:
+        say(f"Saved the profile to {outputs.profile}.")
 
 
 def tell_failure(outcome: Outcome) -> None:

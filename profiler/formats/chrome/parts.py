@@ -17,7 +17,7 @@ from profiler import limits, workers
 from profiler.errors import StreamscopeError
 from profiler.formats.chrome import times
 from profiler.formats.chrome.nesting import flattened
-from profiler.formats.chrome.scan import EVENT_START, Event, Scan
+from profiler.formats.chrome.scan import CUT, Event, Scan
 from profiler.formats.text import CHUNK, Progress, Text, is_packed, no_progress
 from profiler.tables.arguments import ArgumentFile, ArgumentStore
 from profiler.tables.raw import Fields
@@ -30,7 +30,7 @@ HEAD = ("ph", "cat", "name", "pid", "tid", "bp")  # the fields that mostly repea
 OWN = ("id", "id2", "streamscope")
 TOO_DEEP = f"{{n}} nested more than {limits.NESTING} deep: such arguments are kept as text."
 
-_CUT = re.compile(rf"\}}\s*,\s*(?={EVENT_START})".encode())
+_CUT = re.compile(CUT.encode())
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _read(part: Part, progress: Progress) -> Read:
     with ArgumentFile(part.arguments) as arguments:
         batches = [_columns(events, arguments, scan.troubles) for events in scan.batches()]
     joined = [pa.concat_tables(batches).unify_dictionaries().combine_chunks()] if batches else []
-    return Read(joined, arguments, scan.header, scan.troubles)
+    return Read(joined, arguments, scan.header.keys, scan.troubles)
 
 
 def _columns(events: list[Event], arguments: ArgumentFile, troubles: Troubles) -> pa.Table:

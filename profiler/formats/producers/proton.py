@@ -4,6 +4,7 @@ import re
 
 from profiler.formats.chrome.draft import Draft
 from profiler.formats.chrome.events import Events
+from profiler.formats.chrome.scan import SEVERAL
 from profiler.formats.producers import launches
 from profiler.tables.schemas import Kind, Track
 
@@ -18,6 +19,7 @@ def matches(events: Events) -> bool:
 
 
 def describe(draft: Draft) -> None:
+    draft.events.troubles.forget(SEVERAL)  # it writes a document for each stream
     draft.classify({"kernel": Kind.KERNEL})
     streams = set(draft.track[draft.kind == Kind.KERNEL])
     for number, lane in enumerate(draft.events.lanes):

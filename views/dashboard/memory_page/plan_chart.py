@@ -57,7 +57,12 @@ def plan_chart(view: View, step: int, name: str = "plan", top: int = 0) -> Compo
         name,
         [*_boxes(view, drawn), *_levels(view, every, first, last)],
         500,
-        xaxis=charts.axis("Step in the program", range=[first - 0.5, last + 0.5], anchor="y2"),
+        xaxis=charts.axis(
+            "Step in the program",
+            range=[first - 0.5, last + 0.5],
+            anchor="y2",
+            dtick=1 if last - first < 12 else None,
+        ),
         yaxis=charts.axis("Address (KiB)", domain=[0.27, 1], range=reach),
         yaxis2=charts.axis("KiB", domain=[0, 0.22], range=reach, fixedrange=True),
         barmode="overlay",
@@ -116,7 +121,9 @@ def _boxes(view: View, slots: Slots) -> list[Json]:
 
 def _label(row: Json) -> str:
     line = row["source"].rpartition(":")[2]
-    return charts.text(short_name(row["name"], 18) + (f" · L{line}" if line.isdecimal() else ""))
+    return charts.text(
+        short_name(row["name"], 18) + (f" · line {line}" if line.isdecimal() else "")
+    )
 
 
 def _told(row: Json) -> str:
