@@ -75,3 +75,10 @@ def test_a_number_of_thousands_of_digits_in_the_header(load):
 def test_a_refusal_names_its_cause(load, content, cause):
     with pytest.raises(StreamscopeError, match=cause):
         load(content)
+
+
+@pytest.mark.parametrize("count", [3, 30_000])
+def test_an_event_torn_off_inside_a_list_takes_no_others(load, count):
+    torn = '{"ph": "X", "name": "t", "args": {"grid": [1, '
+    profile = load(f'{{"traceEvents": [{torn}{", ".join(EVENTS * count)}], "traceName": "t"}}')
+    assert (len(profile.slices), "1 event is too damaged" in warnings(profile)) == (4 * count, True)

@@ -80,7 +80,8 @@ def damaged_end(text: str, at: int, is_last: bool) -> int:
     # A torn event has no closing brace, and a whole one may follow it at once.
     for start in _START.finditer(text, at + 1, end or len(text)):
         whole = valid_end(text, start.start())[0]
-        if whole and PHASE.search(text, start.start(), whole) and is_well_followed(text, whole):
+        is_event = whole and len(PHASE.findall(text, start.start(), whole)) == 1
+        if is_event and is_well_followed(text, whole):
             return start.start()
     return end
 

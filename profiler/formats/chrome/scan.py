@@ -49,6 +49,7 @@ _UNDECODABLE = (msgspec.DecodeError, RecursionError)
 CUT = rf"\}}\s*+,\s*+(?=\{{\s*+{EVENT_KEY.pattern})"
 _CUTS = re.compile(CUT), re.compile(rf"\}}\s*+,\s*+(?={bounds.OBJECT_START})")
 _LOOKAHEAD = 256
+_MOST_PHASES = 100
 
 REPAIRED = "{n} invalid JSON (such as stray quotes, backslashes, commas or inf): repaired."
 UNREADABLE = "{n} too damaged to read: left out."
@@ -196,6 +197,8 @@ class Scan:
         is_last = text.ended and not text.end  # of the whole file
         position = self.count + len(events) + 1
         end, is_partial = bounds.valid_end(buffer, at) if buffer[at] == "{" else (0, False)
+        # An event that was torn off inside a list would take all later ones for its arguments.
+        is_partial = is_partial and len(PHASE.findall(buffer, at)) < _MOST_PHASES
         following = bounds.after_separators(buffer, end) if end else 0
         if (is_partial and not is_last) or (
             following > len(buffer) - _LOOKAHEAD and end and not text.ended
