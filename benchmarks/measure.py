@@ -1,6 +1,7 @@
 """The time and memory of whole processes, and the peers that they are compared with."""
 
 import contextlib
+import os
 import shutil
 import statistics
 import subprocess
@@ -51,6 +52,7 @@ class Bench:
         """Empties the cache. Returns a path for an output."""
         for name in ("cache", "out"):
             shutil.rmtree(self.scratch / name, ignore_errors=True)
+        os.sync()  # or writing back the last run's files takes a core
         return self.scratch / "out"
 
 

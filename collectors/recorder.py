@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from collectors import copies, cores, host, kernels, memory
 from collectors.choices import Choices, choose
 from collectors.models import RUN, ModelRun
@@ -92,6 +94,7 @@ def record(
             producer = f"Streamscope runtime, {description.name}"
             about = Metadata(name, producer, "simulated", facts=description.facts)
             recorded.profile = _with_models(recording.profile(about), recording.models)
+            pa.default_memory_pool().release_unused()  # sorting the tables took twice their room
 
 
 @contextmanager

@@ -47,8 +47,8 @@ def by_name(profile: Profile, selection: Selection) -> pa.Table:
     the slices nested inside. The three run at once, so each has shares of its own.
     """
     ids = counted_once(profile, selection.ids)
+    ids = ids[np.argsort(-_trimmed(profile, ids, selection), kind="stable")]
     lengths = _trimmed(profile, ids, selection)
-    order = np.argsort(-lengths, kind="stable")
     rows = pa.table(
         {
             "name": column(profile, "name")[ids],
@@ -58,7 +58,7 @@ def by_name(profile: Profile, selection: Selection) -> pa.Table:
             "bytes": nullable(column(profile, "bytes")[ids]),
             "id": ids,
         }
-    ).take(order)
+    )
     sums = [("ns", "count"), ("ns", "sum"), ("ns", "mean"), ("ns", "min"), ("ns", "max")]
     sums += [("self", "sum"), ("bytes", "sum"), ("id", "first")]
     found = rows.group_by(["name", "kind"], use_threads=False).aggregate(sums)

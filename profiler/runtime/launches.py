@@ -99,4 +99,5 @@ class _Execution:
         self.unfinished -= blocks
         self.card.cores.release(self.claim, seats)
         if not self.unfinished:
+            del self.claim  # it refers back to us, and a run seldom collects cycles
             self.done.succeed()

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -90,16 +91,27 @@ def read(folder: Path, verify: bool = True) -> Profile:
 
 def write(profile: Profile, folder: Path, argument_files: Sequence[Path] = ()) -> None:
     """Fills `folder`, in which the arguments may lie already."""
-    files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
+    _seal(profile, folder, _write_tables(profile, folder, bool(argument_files)), argument_files)
+
+
+def _write_tables(profile: Profile, folder: Path, has_arguments: bool) -> dict[str, list[str]]:
+    files = {}
     for name, rows in tables(profile).items():
         # Most empty tables get no file, as a run may hold hundreds of models.
-        if name not in files and (len(rows) or name in _ALWAYS):
+        if (len(rows) or name in _ALWAYS) and not (name == "arguments" and has_arguments):
             files[name] = [f"{name}.arrow"]
             with pa.ipc.new_file(str(folder / f"{name}.arrow"), rows.schema) as writer:
                 writer.write_table(rows if name == "arguments" else rows.combine_chunks())
     for at, model in enumerate(profile.models):
         (folder / MODELS / str(at)).mkdir(parents=True)
         write(model, folder / MODELS / str(at))
+    return files
+
+
+def _seal(
+    profile: Profile, folder: Path, files: dict[str, list[str]], arguments: Sequence[Path]
+) -> None:
+    files = files | ({"arguments": [file.name for file in arguments]} if arguments else {})
     checksums = {file: _checksum(folder / file) for own in files.values() for file in own}
     manifest = msgspec.json.encode(
         Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models), checksums)
@@ -129,11 +141,12 @@ def copy(profile: Profile, source: Path, target: Path, overwrite: bool) -> None:
     """Saves what was read from `source`. The arguments pass through memory a file at a time."""
 
     def fill(folder: Path) -> None:
-        with ArgumentFile(folder / "arguments.arrow") as joined:
+        with ThreadPoolExecutor(1) as thread, ArgumentFile(folder / "arguments.arrow") as joined:
+            others = thread.submit(_write_tables, profile, folder, True)
             for file in _files(source, read_manifest(source), "arguments"):
                 for batch in mapped([file])["json"].chunks:
                     joined.append(batch)
-        write(profile, folder, [joined.path])
+        _seal(profile, folder, others.result(), [joined.path])
 
     _replace(target, overwrite, fill)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from profiler.analysis.intervals import union
 from profiler.tables.columns import Array, numbers, whole
@@ -56,11 +57,11 @@ def window(
 def _items(row: Row, edges: Array, is_match: Array | None) -> dict[str, Array]:
     low = int(np.searchsorted(row.ends, edges[0]))
     high = max(low, int(np.searchsorted(row.starts, edges[-1], side="right")))
-    cuts = np.concatenate([[low], np.searchsorted(row.starts, edges).clip(low, high), [high]])
+    cuts = np.concatenate([[low], low + np.searchsorted(row.starts[low:high], edges), [high]])
     # In a row only a bucket's last slice can outlast it. That one stays an item of its own.
     last = cuts[1:][cuts[1:] > cuts[:-1]] - 1
     is_long = row.ends[last] - row.starts[last] >= edges[1] - edges[0]
-    cuts = np.unique(np.concatenate([last[is_long], last + 1, [low]]))
+    cuts = _distinct(np.sort(np.concatenate([[low], last[is_long], last + 1]), kind="stable"))
     first, count = cuts[:-1], np.diff(cuts)
     starts, ends = row.starts[first], row.ends[first + count - 1]
 
@@ -83,6 +84,11 @@ def _items(row: Row, edges: Array, is_match: Array | None) -> dict[str, Array]:
     }
 
 
+def _distinct(ascending: Array) -> Array:
+    """Several times quicker than `np.unique`."""
+    return ascending[np.append(True, ascending[1:] != ascending[:-1])]
+
+
 @lru_cache(maxsize=65_536)
 def _label(name: str) -> tuple[str, int]:
     # A narrow copy should show its direction, not the word that all copies share.
@@ -102,7 +108,8 @@ def _dressed(
         (is_slice, names(profile), column(profile, "name")[ids[is_slice]]),
         (~is_slice, marks.dictionary, numbers(marks)[ids[~is_slice] - len(profile.slices)]),
     ):
-        distinct, at = np.unique(codes, return_inverse=True)
+        coded = pa.array(codes).dictionary_encode()
+        distinct, at = coded.dictionary, numbers(coded)
         found = [_label(text) for text in texts.take(distinct).to_pylist()]
         name[chosen] = np.array([labels.setdefault(label, len(labels)) for label, _ in found])[at]
         shade[chosen] = np.array([number for _, number in found])[at]
@@ -121,9 +128,9 @@ def _counter_times(profile: Profile, track: int) -> Array:
 def _samples(profile: Profile, track: int, edges: Array) -> dict[str, Array]:
     """Each bucket's lowest, highest and last value, so a peak survives any zoom."""
     time = _counter_times(profile, track)
-    values = numbers(profile.counters["value"])[lanes.rows_of(profile, "counters", track)]
+    values = numbers(profile.counters["value"][lanes.rows_of(profile, "counters", track)])
     cuts = np.searchsorted(time, edges)
-    cuts = np.unique([max(cuts[0] - 1, 0), *cuts.tolist(), min(cuts[-1] + 1, len(time))])
+    cuts = _distinct(np.concatenate([[max(cuts[0] - 1, 0)], cuts, [min(cuts[-1] + 1, len(time))]]))
     first, values = cuts[:-1], values[: cuts[-1]]
     return {
         "time": time[first],

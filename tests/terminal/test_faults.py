@@ -25,12 +25,12 @@ from tests.traces import span
 KILLED = """
 import os, sys, app
 from profiler.tables import saved
-number, call, write, calls = int(sys.argv.pop(1)), int(sys.argv.pop(1)), saved.write, []
+number, call, write, calls = int(sys.argv.pop(1)), int(sys.argv.pop(1)), saved._seal, []
 def fatal(*given):
     calls.append(write(*given))
     if len(calls) == call:
         os.kill(os.getpid(), number)
-saved.write = fatal
+saved._seal = fatal
 app.main()
 """
 

@@ -1,5 +1,7 @@
 """The `streamscope` command. Dash and Rich are imported only by the commands that use them."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -80,6 +82,7 @@ def main() -> None:
     words = _with_default_command(sys.argv[1:])
     if words[0] != "run":
         spare_pandas()
+        atexit.register(gc.freeze)  # or Python looks through every object once more, for nothing
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so as to tidy up
     try:
         cli(args=words, prog_name="streamscope")
