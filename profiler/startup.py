@@ -8,7 +8,7 @@ import pyarrow as pa
 def spare_pandas() -> None:
     """Arrow imports pandas with its first array, only to ask whether it was given a Series.
 
-    It asks once. Afterwards it takes no DataFrame for one, so this is not for a user's process.
+    It asks once. Afterwards it takes no DataFrame for one, so this is not for a user's code.
     """
     sys.meta_path.insert(0, refusal := _NoPandas())
     try:

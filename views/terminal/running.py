@@ -20,6 +20,7 @@ from profiler.errors import StreamscopeError
 from profiler.formats import exports
 from profiler.formats.loading import Opened, open_paths, printable
 from profiler.formats.spreadsheet import csv_bytes
+from profiler.startup import spare_pandas
 from profiler.tables import saved
 from profiler.tables.profile import Profile, notices, of_kind
 from profiler.tables.schemas import STREAM_WORK, Kind
@@ -87,6 +88,8 @@ def simulated(
                 record(device or default_device(script), name=name, **choices)
             )
             run_script(script)
+            if "pandas" not in sys.modules:
+                spare_pandas()
     except BaseException as error:
         if not hasattr(recorded, "profile"):
             raise
