@@ -37,6 +37,7 @@ window.streamscope = {
     return timeline;
   },
 };
+if (document.getElementById("address")) arrived(); // the first page came before this script
 
 onClick("[data-slice]", ({ dataset }) => window.streamscope.reveal(Number(dataset.slice)));
 onClick("[data-action]", ({ dataset }) => timeline?.actions[dataset.action]());

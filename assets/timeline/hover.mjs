@@ -49,7 +49,7 @@ function aboutCounter({ view, stack, loader }, x, y) {
   if (at < 0) return null;
   const isOnBucket = x - view.x(data.time[at]) < 3 && data.low[at] < data.high[at];
   const values = isOnBucket ? [data.low[at], data.high[at]] : [data.last[at]];
-  const text = values.map((value) => reading(value, lane.unit)).join(" to ");
+  const text = [...new Set(values.map((value) => reading(value, lane.unit)))].join(" to ");
   return [make("strong", {}, lane.name), make("span", {}, text)];
 }
 

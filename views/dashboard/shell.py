@@ -33,7 +33,7 @@ def add_callbacks(app: Dash) -> None:
         _show
     )
     app.clientside_callback(
-        "() => { requestAnimationFrame(() => window.streamscope.arrived()); }",
+        "() => { requestAnimationFrame(() => window.streamscope?.arrived()); }",
         Input("page", "children"),
     )
     app.callback(Output("detail", "children"), Input("picked", "data"), prevent_initial_call=True)(

@@ -42,7 +42,7 @@ def layout(view: View) -> Component:
             "Configurations",
             "tuning",
             note="A row opens its pipes." * has_models,
-            hide=("kernel", "key") * (len(tunings) == 1),
+            hide=tuple(name for name in ("kernel", "key") if len({row[name] for row in rows}) == 1),
             wide=True,
             rows=16,
         ),

@@ -121,9 +121,7 @@ def _boxes(view: View, slots: Slots) -> list[Json]:
 
 def _label(row: Json) -> str:
     line = row["source"].rpartition(":")[2]
-    return charts.text(
-        short_name(row["name"], 18) + (f" · line {line}" if line.isdecimal() else "")
-    )
+    return charts.text(short_name(row["name"], 18) + (f" :{line}" if line.isdecimal() else ""))
 
 
 def _told(row: Json) -> str:
