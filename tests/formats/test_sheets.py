@@ -92,3 +92,8 @@ def test_times_kept_as_text_among_decimal_commas(load):
         "time_ns": [0, 29_750],
         "bytes": [1536, -1536],
     }
+
+
+def test_a_total_row_that_a_spreadsheet_added_is_no_kernel(load):
+    text = "Type,Name,Start Time(us),Duration(us)\nCast,a,1,2\nCast,b,5,3\nTotal,,,5\n"
+    assert load(text, "kernel_details.csv").slices["duration_ns"].to_pylist() == [2000, 3000]

@@ -17,7 +17,7 @@ def _has(*wanted: str) -> Callable[[Names], bool]:
 KINDS: dict[str, Callable[[Names], bool]] = {
     "kernel_details": _has("name", "start time(us)", "duration(us)"),
     "op_summary": _has("op name", "task start time(us)", "task duration(us)"),
-    "pipe_utilization": lambda names: bool(pipe_columns(names)),
+    "pipe_utilization": lambda names: bool(pipe_columns(names)) and "start time(us)" not in names,
     "op_basic_info": _has("op name", "task duration(us)", "block dim"),
     "core_metrics": _has("block_id", "sub_block_id"),
     "pipe_statistic": _has("pipe", "duration(us)", "cycle"),

@@ -16,6 +16,7 @@ from profiler.tables.troubles import Troubles
 
 IsHeader = Callable[[Sequence[str]], bool]
 
+_TOTALS = ("total", "totals", "grand total", "合计", "总计")  # only msKPP writes one itself
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 65_536
 MOST_TITLE_ROWS = 50
@@ -155,7 +156,10 @@ def _add(sheet: Sheet, row: list[str], names: list[str], line: int) -> None:
             f"{sheet.path}, line {line}: it has more cells than the header. A decimal comma in a "
             "file that is separated by commas does that."
         )
-    if len(row) < width or sum(bool(cell.strip()) for cell in row) == 1:
+    if _name(row[0]).rstrip(":") in _TOTALS and names[0] not in ("pipe", "instruction"):
+        message = f"{sheet.path.name}: {{n}} a total of the others: left out."
+        sheet.troubles.inform(message, noun="line")
+    elif len(row) < width or sum(bool(cell.strip()) for cell in row) == 1:
         message = f"{sheet.path.name}: {{n}} cut short or no row of the table: left out."
         sheet.troubles.warn(message, noun="line")
     else:
