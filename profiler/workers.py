@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -20,6 +22,15 @@ Result = TypeVar("Result")
 
 MOST_PROCESSES = 4  # each needs about 100 MB before it has done anything
 _ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass
+class _Crew:
+    stack: ExitStack
+    pool: Executor | None = None
+
+
+_CREW: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 
 
 def cores() -> int:
@@ -80,10 +91,25 @@ def in_order(
             begun.extend(islice(waiting, 1))
 
 
+@contextmanager
+def crew() -> Iterator[None]:
+    """Within it `shared_out` keeps its processes, so that later work need not start others."""
+    with ExitStack() as stack:
+        stack.callback(_CREW.reset, _CREW.set(_Crew(stack)))
+        yield
+
+
+def has_crew() -> bool:
+    return bool((own := _CREW.get()) and own.pool)
+
+
 def shared_out(
-    work: Callable[[Job], Result], jobs: Sequence[Job], done: Callable[[Job], None]
+    work: Callable[[Job], Result], jobs: Sequence[Job], done: Callable[[Job], None] = lambda _: None
 ) -> list[Result]:
     """This process works too, so no time is lost while the others start."""
+    if not (own := _CREW.get()):
+        with crew():
+            return shared_out(work, jobs, done)
     waiting, results, telling = iter(enumerate(jobs)), {}, threading.Lock()
 
     def take_jobs(run: Callable[[Job], Result]) -> None:
@@ -95,11 +121,11 @@ def shared_out(
         finally:
             list(waiting)  # after a failure, nobody takes another
 
-    helpers = cores() - 1
-    with ThreadPoolExecutor(helpers) as threads, processes(helpers) as pool:
-        helping = [
-            threads.submit(take_jobs, partial(_elsewhere, pool, work)) for _ in range(helpers)
-        ]
+    own.pool = own.pool or own.stack.enter_context(processes(cores() - 1))
+    feeders = 2 * (cores() - 1)  # so that each process has its next job at hand
+    with ThreadPoolExecutor(feeders) as threads:
+        elsewhere = partial(_elsewhere, own.pool, work)
+        helping = [threads.submit(take_jobs, elsewhere) for _ in range(feeders)]
         try:
             take_jobs(work)
         finally:

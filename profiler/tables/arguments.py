@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from profiler import workers
 from profiler.tables.columns import NONE, Array, inverse, runs, table
 from profiler.tables.raw import ABSENT, Fields
 from profiler.tables.schemas import SCHEMAS
+
+_SMALLEST_SHARED = 20_000  # rows
 
 
 class ArgumentFile:
@@ -82,13 +86,12 @@ class ArgumentStore:
         edges = np.cumsum([0, *(file.count for file in self._files)])
         order = np.argsort(rows, kind="stable")
         of_files = np.split(rows[order], np.searchsorted(rows[order], edges[1:-1]))
-        parts = (
-            part
-            for file, own, first in zip(self.files, of_files, edges, strict=False)
-            if len(own)
-            for part in _by_batch(mapped([file]), own - first)
-        )
-        return _picked(parts, order, keys)
+        files = zip(self.files, of_files, edges, strict=False)
+        jobs = [(file, own - first) for file, own, first in files if len(own)]
+        is_shared = workers.has_crew() and len(rows) >= _SMALLEST_SHARED
+        work = partial(_picked_from_file, keys)
+        found = workers.shared_out(work, jobs) if is_shared else list(map(work, jobs))
+        return _joined(found, order, keys)
 
     def _close(self) -> None:
         if self._open:
@@ -147,20 +150,32 @@ def of_row(arguments: pa.Table, row: int | None) -> dict[str, Any]:
 def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
     """For each key, its value in each row as unquoted text; empty where it is absent."""
     order = np.argsort(rows, kind="stable")
-    return _picked(_by_batch(arguments, rows[order]), order, keys)
+    return _joined([_picked(_by_batch(arguments, rows[order]), keys)], order, keys)
 
 
-def _picked(parts: Iterable[pa.Array], order: Array, keys: Sequence[str]) -> list[pa.Array]:
+def _picked_from_file(keys: Sequence[str], job: tuple[Path, Array]) -> list[pa.Array]:
+    return _picked(_by_batch(mapped([job[0]]), job[1]), keys)
+
+
+def _picked(parts: Iterable[pa.Array], keys: Sequence[str]) -> list[pa.Array]:
+    found: dict[str, list[pa.Array]] = {key: [pa.array([], pa.string())] for key in keys}
+    for part in parts:
+        fields = Fields.of(_decoder(*keys).decode(_as_list(part)), keys)
+        for key, own in found.items():
+            own.append(fields[key])
+    return [pc.ascii_trim(pa.concat_arrays(own), '"') for own in found.values()]
+
+
+@lru_cache
+def _decoder(*keys: str) -> msgspec.json.Decoder[Any]:
     names = {f"field{at}": key for at, key in enumerate(keys)}
     shape = [(name, msgspec.Raw, ABSENT) for name in names]
     picked = msgspec.defstruct("Picked", shape, rename=names, gc=False)
-    decoder = msgspec.json.Decoder(list[picked])  # type: ignore[valid-type]
-    found: dict[str, list[pa.Array]] = {key: [] for key in keys}
-    for part in parts:
-        fields = Fields.of(decoder.decode(_as_list(part)), keys)
-        for key, own in found.items():
-            own.append(fields[key])
-    return [pc.ascii_trim(_in_order(own, order), '"') for own in found.values()]
+    return msgspec.json.Decoder(list[picked])  # type: ignore[valid-type]
+
+
+def _joined(parts: list[list[pa.Array]], order: Array, keys: Sequence[str]) -> list[pa.Array]:
+    return [_in_order([part[at] for part in parts], order) for at in range(len(keys))]
 
 
 def _as_list(objects: pa.Array) -> bytes:

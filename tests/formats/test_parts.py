@@ -6,7 +6,9 @@ import pytest
 
 from profiler import workers
 from profiler.formats.chrome import parts
-from tests.reading import rows, warnings
+from profiler.tables import arguments
+from tests import traces
+from tests.reading import links, rows, warnings
 from tests.traces import span
 
 COUNT = 3000
@@ -38,3 +40,15 @@ def test_parts_give_what_one_piece_does(load, monkeypatch, case):
     assert len(shared.slices) == count
     assert len(shared.arguments["json"].chunks) > len(whole.arguments["json"].chunks)
     assert (rows(shared), warnings(shared)) == (rows(whole), warnings(whole))
+
+
+def test_arguments_are_picked_on_the_same_cores(load, monkeypatch):
+    whole = load(traces.kineto(), "whole.json")
+    monkeypatch.setattr(parts, "SMALLEST_SHARED", 0)
+    monkeypatch.setattr(parts, "PART", 400)
+    monkeypatch.setattr(arguments, "_SMALLEST_SHARED", 0)
+    monkeypatch.setattr(workers, "cores", lambda: 2)
+    shared = load(traces.kineto(), "shared.json")
+    assert len(shared.arguments["json"].chunks) > 3
+    assert (rows(shared), links(shared)) == (rows(whole), links(whole))
+    assert shared.allocations == whole.allocations

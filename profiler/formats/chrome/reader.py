@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from profiler import limits
+from profiler import limits, workers
 from profiler.formats.chrome import counters, exported, times
 from profiler.formats.chrome.draft import Draft, make_draft, move_async_spans
-from profiler.formats.chrome.events import read_events
+from profiler.formats.chrome.events import Events, read_events
 from profiler.formats.chrome.flows import flow_links
 from profiler.formats.chrome.tables import instant_table, slice_table
 from profiler.formats.chrome.times import MISSING
-from profiler.formats.producers import GENERIC, recognise
+from profiler.formats.producers import GENERIC, Producer, recognise
 from profiler.formats.text import Progress
 from profiler.tables.arguments import ArgumentStore
 from profiler.tables.assemble import assemble
@@ -25,17 +25,13 @@ from profiler.wording import natural_key
 
 
 def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) -> Profile:
-    events = read_events(files, store, progress)
-    if exported.matches(events) and exported.is_intact(events):
-        return exported.read(events)
-    producer = GENERIC if exported.matches(events) else recognise(events)
-    draft = make_draft(events, producer.unit_ns)
-    producer.describe(draft)
-    move_async_spans(draft)
-    unknown = np.flatnonzero(~events.phase.among("", *"XBEiIRCstfbenSTpFM"))
-    events.troubles.about(unknown, "info", "{n} of a phase that has no place on a timeline.")
-    nameless = np.flatnonzero(events.phase.among("") & (events.ts.whole != MISSING))
-    events.troubles.about(nameless, "warning", "{n} without a phase (`ph`): left out.")
+    with workers.crew():
+        events = read_events(files, store, progress)
+        if exported.matches(events) and exported.is_intact(events):
+            return exported.read(events)
+        draft, producer = _drafted(events)
+        memory = counters.memory_events(draft)
+        allocations = counters.allocation_table(draft, memory)
 
     slices = slice_table(draft)
     if np.any(draft.kind == Kind.INSTRUCTION):
@@ -44,8 +40,6 @@ def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) 
         starts, lengths = time[draft.begin], numbers(slices["fine_duration_ns"])
     else:
         time, starts, lengths = draft.time, draft.start, draft.duration
-    memory = counters.memory_events(draft)
-    allocations = counters.allocation_table(draft, memory)
     series = [counters.counter_table(draft), *counters.memory_counters(draft, allocations)]
     parts = {
         "slices": slices,
@@ -82,6 +76,18 @@ def read_trace(files: Sequence[Path], store: ArgumentStore, progress: Progress) 
     profile = assemble(metadata, tracks, parts)
     limits.check_rows(numbers(profile.slices["depth"]).max(initial=0) + 1, files[0])
     return profile
+
+
+def _drafted(events: Events) -> tuple[Draft, Producer]:
+    producer = GENERIC if exported.matches(events) else recognise(events)
+    draft = make_draft(events, producer.unit_ns)
+    producer.describe(draft)
+    move_async_spans(draft)
+    unknown = np.flatnonzero(~events.phase.among("", *"XBEiIRCstfbenSTpFM"))
+    events.troubles.about(unknown, "info", "{n} of a phase that has no place on a timeline.")
+    nameless = np.flatnonzero(events.phase.among("") & (events.ts.whole != MISSING))
+    events.troubles.about(nameless, "warning", "{n} without a phase (`ph`): left out.")
+    return draft, producer
 
 
 def _with_fine_times(draft: Draft, slices: pa.Table, time: Array, length: Array) -> pa.Table:
