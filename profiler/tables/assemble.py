@@ -1,6 +1,7 @@
 """Turns tables in any order into a Profile, and several profiles into one."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
 
@@ -38,6 +39,7 @@ from profiler.tables.schemas import (
 
 # Simulators write float32 times, so instructions that touch can seem to overlap by this share.
 FINE_NOISE = 2e-7
+_THREADED_FROM = 10_000  # slices on a track, on average
 
 
 def assemble(metadata: Metadata, tracks: Sequence[Track], parts: dict[str, pa.Table]) -> Profile:
@@ -85,15 +87,21 @@ def _laid_out(slices: pa.Table) -> tuple[pa.Table, Array]:
     starts, ends = _extent(slices)
     timed = numbers(pc.is_valid(slices["start_ns"]))
     track = np.where(timed, numbers(slices["track"]), np.iinfo(np.int32).max)
-    order = np.lexsort((-ends, starts, track))
+    order = np.argsort(track, kind="stable")
     depth = np.full(len(slices), NONE, np.int32)
     parent = np.full(len(slices), NONE, np.int32)
     edges = runs(track[order[: timed.sum()]])
-    for low, high in pairwise(edges):
-        ids = order[low:high]
+
+    def lay_out(own: Array) -> None:
+        ids = own[np.lexsort((-ends[own], starts[own]))]
         depth[ids], enclosing = pack(starts[ids], ends[ids])
         parent[ids] = follow(ids, enclosing)
-        order[low:high] = ids[np.argsort(depth[ids], kind="stable")]
+        own[:] = ids[np.argsort(depth[ids], kind="stable")]
+
+    with ThreadPoolExecutor(2) as threads:  # NumPy sorts outside the GIL
+        is_worth_it = len(slices) > _THREADED_FROM * len(edges)
+        each = threads.map if is_worth_it else map
+        list(each(lay_out, (order[low:high] for low, high in pairwise(edges))))
 
     # A kernel that runs within another's time is not part of it.
     independent = (*DEVICE_WORK, *IN_KERNEL, Kind.WAIT, Kind.CONTROL)

@@ -4,7 +4,6 @@ import atexit
 import gc
 import signal
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -77,6 +76,8 @@ def _with_default_command(words: list[str]) -> list[str]:
 
 def main() -> None:
     if sys.argv[1:] == ["--version"]:
+        from importlib.metadata import version
+
         print(f"streamscope {version('streamscope')}")
         return
     words = _with_default_command(sys.argv[1:])

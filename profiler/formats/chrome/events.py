@@ -40,7 +40,13 @@ class Coded:
         return self._spread(pc.match_substring_regex(self.texts, pattern))
 
     def _spread(self, of_texts: pa.Array) -> Array:
-        return numbers(of_texts)[self.codes]
+        passing = np.flatnonzero(numbers(of_texts)).tolist()
+        if len(passing) > 4:
+            return numbers(of_texts)[self.codes]
+        found = np.zeros(len(self.codes), bool)
+        for code in passing:  # many times quicker than looking each row up
+            found |= self.codes == code
+        return found
 
     def at(self, row: int) -> str:
         return str(self.texts[self.codes[row]].as_py())

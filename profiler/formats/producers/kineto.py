@@ -103,7 +103,8 @@ def _place_streams(draft: Draft) -> Array:
     pids = {lanes[number].pid for number in working}
     pids |= {lane.pid for lane in lanes if _DEVICE_LABEL.fullmatch(lane.label)}
     # In a container the host process can have a pid as small as a device's index.
-    host = set(draft.track[np.isin(draft.kind, (Kind.OPERATOR, Kind.PYTHON))]) - set(working)
+    is_host = (draft.kind == Kind.OPERATOR) | (draft.kind == Kind.PYTHON)
+    host = set(np.flatnonzero(np.bincount(draft.track[is_host]))) - set(working)
     family = "GCU" if is_enflame(draft.events) else "MLU" if is_cambricon(draft.events) else "GPU"
     models = _device_names(draft.events.header)
     is_stream = np.array([lane.pid in pids and at not in host for at, lane in enumerate(lanes)])
