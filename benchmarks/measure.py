@@ -90,5 +90,5 @@ def report(
     own, theirs = (
         f"{n:,.{0 if n >= 100 else 1 if n >= 10 else 2}f} {peer.unit}" for n in (ours, peer.value)
     )
-    cells = [what, own, f"{peer.name}: {theirs}", f"{ours / peer.value:.2g}", target + verdict]
+    cells = [what, own, f"{peer.name}: {theirs}", f"{ours / peer.value:.3g}", target + verdict]
     print(f"| {' | '.join(cells)} |", flush=True)
