@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,15 +121,17 @@ def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress)
         chunks = [chunk for each in columns.pop(key) for chunk in each.chunks]
         return whole(pa.chunked_array(chunks).unify_dictionaries())
 
-    heads = column("head")
-    head, fields = numbers(heads), Fields.of_heads(heads.dictionary, HEAD)
-    ph, cat, name, pid, tid, bp = (_coded(fields[key].dictionary_encode()) for key in HEAD)
-    lane, lanes = _lanes(pid, tid, files[0])
-    id1, id2, exported = (_coded(column(key)) for key in OWN)
-    ts, dur = (
-        times.Decimals(numbers(column(key)), numbers(column(f"{key}_fraction")))
-        for key in ("ts", "dur")
-    )
+    with ThreadPoolExecutor(1) as thread:  # joining the many distinct ids takes as long as the rest
+        own = thread.map(lambda key: _coded(column(key)), OWN)
+        heads = column("head")
+        head, fields = numbers(heads), Fields.of_heads(heads.dictionary, HEAD)
+        ph, cat, name, pid, tid, bp = (_coded(fields[key].dictionary_encode()) for key in HEAD)
+        lane, lanes = _lanes(pid, tid, files[0])
+        ts, dur = (
+            times.Decimals(numbers(column(key)), numbers(column(f"{key}_fraction")))
+            for key in ("ts", "dur")
+        )
+        id1, id2, exported = own
     ids = Coded(
         np.where(id1.among(""), id2.codes + np.int32(len(id1.texts)), id1.codes),
         pa.concat_arrays([id1.texts, id2.texts]),
