@@ -41,9 +41,10 @@ class Coded:
         return self._spread(pc.match_substring_regex(self.texts, pattern))
 
     def _spread(self, of_texts: pa.Array) -> Array:
-        passing = np.flatnonzero(numbers(of_texts)).tolist()
+        passes = numbers(of_texts)
+        passing = np.flatnonzero(passes).tolist()
         if len(passing) > 4:
-            return numbers(of_texts)[self.codes]
+            return passes[self.codes]
         found = np.zeros(len(self.codes), bool)
         for code in passing:  # many times quicker than looking each row up
             found |= self.codes == code

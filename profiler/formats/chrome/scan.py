@@ -200,20 +200,19 @@ class Scan:
         # An event that was torn off inside a list would take all later ones for its arguments.
         is_partial = is_partial and len(PHASE.findall(buffer, at)) < _MOST_PHASES
         following = bounds.after_separators(buffer, end) if end else 0
-        if (is_partial and not is_last) or (
-            following > len(buffer) - _LOOKAHEAD and end and not text.ended
-        ):
+        cannot_see_past = end and following > len(buffer) - _LOOKAHEAD and not text.ended
+        if cannot_see_past or (is_partial and not is_last):
             return None
-        if not end or not bounds.is_well_followed(buffer, end):
-            further = bounds.damaged_end(buffer, end or at, is_last)
-            if not further and not (end and text.ended):
+        if not end:
+            if not (end := bounds.damaged_end(buffer, at, is_last)):
+                return None
+        elif not bounds.is_well_followed(buffer, end):
+            further = bounds.damaged_end(buffer, end, is_last)
+            if not further and not text.ended:
                 return None
             further = further or buffer.rfind("}") + 1
-            end = (
-                further
-                if not end or (further and bounds.goes_on(buffer, at, end, further))
-                else end
-            )
+            if bounds.goes_on(buffer, at, end, further):
+                end = further
         elif (
             closed and buffer.startswith("{", following) and buffer.count(",", end, following) != 1
         ):
