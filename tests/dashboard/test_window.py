@@ -17,7 +17,7 @@ chosen, made = pathlib.Path(sys.argv.pop(1)), window._view
 window.QFileDialog.getSaveFileName = lambda *_: (str(chosen), "")
 EXPORT = '''{
   const button = document.querySelector("[data-export=flat-csv][data-scope=everything]");
-  if (button && !window.asked) window.asked = !button.click();
+  if (button && window.streamscope && !window.asked) window.asked = !button.click();
 }'''
 
 def view(application):
