@@ -16,13 +16,14 @@ from streamscope.profiler.tables.columns import (
     dictionary_array,
     inverse_permutation,
     make_table,
+    narrowed,
     nullable,
     run_edges,
     take_known,
     to_numpy,
     with_columns,
 )
-from streamscope.profiler.tables.packing import nearest_ancestor, pack
+from streamscope.profiler.tables.packing import nearest_ancestor, outermost_first, pack
 from streamscope.profiler.tables.profile import Metadata, Profile, from_records, linked_from
 from streamscope.profiler.tables.schemas import (
     DEVICE_WORK,
@@ -58,10 +59,15 @@ def assemble(metadata: Metadata, tracks: Sequence[Track], parts: dict[str, pa.Ta
     for name, time in TIME_COLUMNS.items():
         tables[name] = with_columns(tables[name], track=renumbered[to_numpy(tables[name]["track"])])
         if name != "slices":
-            tables[name] = tables[name].sort_by([("track", "ascending"), (time, "ascending")])
+            tables[name] = _by_track_and_time(tables[name], time)
     tables["slices"], new_id = _lay_out_slices(tables.pop("slices"))
     tables |= renumber_slices(new_id, tables["links"], tables["accesses"])
     return _with_enclosing_operators(Profile(metadata, **tables))
+
+
+def _by_track_and_time(rows: pa.Table, time: str) -> pa.Table:
+    track, times = to_numpy(rows["track"]), to_numpy(rows[time], np.iinfo(np.int64).max)
+    return rows.take(np.lexsort((times, narrowed(track))))
 
 
 def renumber_slices(new_id: Array, links: pa.Table, accesses: pa.Table) -> dict[str, pa.Table]:
@@ -87,17 +93,18 @@ def _lay_out_slices(slices: pa.Table) -> tuple[pa.Table, Array]:
     """Return the slices in their final order, with depth and parent, and the new id of each."""
     starts, ends = _extent(slices)
     timed = to_numpy(pc.is_valid(slices["start_ns"]))
-    track = np.where(timed, to_numpy(slices["track"]), np.iinfo(np.int32).max)
+    track = to_numpy(slices["track"])
+    track = narrowed(np.where(timed, track, track.max(initial=0) + 1))
     order = np.argsort(track, kind="stable")
     depth = np.full(len(slices), NONE, np.int32)
     parent = np.full(len(slices), NONE, np.int32)
     edges = run_edges(track[order[: timed.sum()]])
 
     def lay_out(on_track: Array) -> None:
-        ids = on_track[np.lexsort((-ends[on_track], starts[on_track]))]
+        ids = outermost_first(on_track, starts, ends)
         depth[ids], enclosing = pack(starts[ids], ends[ids])
         parent[ids] = take_known(ids, enclosing)
-        on_track[:] = ids[np.argsort(depth[ids], kind="stable")]
+        on_track[:] = ids[np.argsort(narrowed(depth[ids]), kind="stable")]
 
     with ThreadPoolExecutor(2) as threads:  # NumPy sorts outside the GIL
         use_threads = len(slices) > _THREADED_FROM * len(edges)
@@ -114,7 +121,8 @@ def _lay_out_slices(slices: pa.Table) -> tuple[pa.Table, Array]:
         slices, depth=nullable(depth), parent=nullable(take_known(new_id, parent))
     )
     for name in slices.column_names:  # one at a time, so that the table is never held twice
-        slices = with_columns(slices, **{name: slices[name].take(order)})
+        if slices[name].null_count < len(slices):
+            slices = with_columns(slices, **{name: slices[name].take(order)})
     return slices, new_id
 
 

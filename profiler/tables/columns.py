@@ -77,7 +77,7 @@ def with_columns(rows: pa.Table, **columns: Any) -> pa.Table:
 
 def concat_tables(parts: Sequence[pa.Table]) -> pa.Table:
     """Return the rows of several tables as one, with one dictionary for each text column."""
-    if len(parts) == 1:
+    if len(parts := [part for part in parts if len(part)] or parts[:1]) == 1:
         return parts[0]
     return pa.concat_tables(parts).unify_dictionaries().combine_chunks()
 
@@ -107,6 +107,12 @@ def is_among(ids: Array, others: Array) -> Array:
     beyond = int(others.max()) + 1
     is_other = arrays.mask(beyond + 2, others)
     return arrays.map(lambda some: is_other[some.clip(max=beyond)], ids)
+
+
+def narrowed(numbers: Array) -> Array:
+    """Return whole numbers in 16 bits if they fit. NumPy sorts those several times as fast."""
+    fits = numbers.min(initial=0) >= -(2**15) and numbers.max(initial=0) < 2**15
+    return numbers.astype(np.int16) if fits else numbers
 
 
 def group_positions(*keys: Array) -> list[Array]:

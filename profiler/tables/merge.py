@@ -113,6 +113,8 @@ def _adding(offset: float) -> Change:
 
 
 def _slice_ids(timed: int, first_timed: int, first_untimed: int, ids: pa.Array) -> pa.Array:
+    if (first_timed, first_untimed) == (0, timed):
+        return ids
     return pc.add(ids, pc.if_else(pc.less(ids, timed), first_timed, first_untimed - timed))
 
 

@@ -21,11 +21,13 @@ from streamscope.profiler.tables.columns import (
     Array,
     group_positions,
     make_table,
+    narrowed,
     nullable,
     parse_integers,
     to_numpy,
 )
 from streamscope.profiler.tables.schemas import Track
+from streamscope.profiler.tables.text_column import TextColumn
 
 _UNIT = re.compile(r"(?:(.*)\((.+)\)|([KMG]i?B|[MG]Hz))")
 
@@ -43,8 +45,8 @@ def add_counters(trace: Trace, events: Events, time: Array) -> None:
     rows, key, values = rows[is_number], key[is_number], values[is_number]
 
     keys, track = list(key_numbers), np.empty(len(rows), np.int32)
-    series = group_positions(events.lane[rows], events.name.codes[rows], events.id.codes[rows], key)
-    for at in sorted(series, key=lambda at: at[0]):
+    fields = (events.lane[rows], events.name.codes[rows], events.id.codes[rows], key)
+    for at in sorted(group_positions(*map(narrowed, fields)), key=lambda at: at[0]):
         track[at] = _add_series(trace, events, int(rows[at[0]]), *keys[key[at[0]]])
     trace.add("counters", {"track": track, "time_ns": time[rows], "value": values})
 
@@ -135,7 +137,8 @@ def add_allocations(trace: Trace, events: Events, time: Array, rows: Array) -> N
 
 
 def _matching(texts: pa.Array, pattern: str) -> pa.Array:
-    return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+    """Return the texts that match, and null for the others. Each distinct text is tested once."""
+    return pc.if_else(TextColumn.of(texts).matching(pattern), texts, None)
 
 
 def _add_memory_counters(trace: Trace, allocations: pa.Table) -> None:

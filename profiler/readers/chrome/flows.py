@@ -6,8 +6,8 @@ from streamscope.profiler.readers.chrome import pairs
 from streamscope.profiler.readers.chrome.events import Events
 from streamscope.profiler.readers.chrome.slices import Timing
 from streamscope.profiler.readers.trace import Trace
-from streamscope.profiler.tables.columns import MISSING, NONE, Array, take_known
-from streamscope.profiler.tables.packing import innermost_at
+from streamscope.profiler.tables.columns import MISSING, NONE, Array, narrowed, take_known
+from streamscope.profiler.tables.packing import innermost_at, outermost_first
 from streamscope.profiler.tables.schemas import LAUNCH, OPERATOR, Kind
 
 
@@ -66,13 +66,12 @@ def _touched(trace: Trace, events: Events, rows: Array, time: Array) -> Array:
     to_next = events.phase[rows].among("f") & ~events.binding[rows].among("e")
     usable = (trace.start != MISSING) & (trace.kind != Kind.ASYNC)
     lane = np.where(usable, trace.lane, NONE)
-    by_lane = np.argsort(lane, kind="stable")
+    by_lane = np.argsort(narrowed(lane), kind="stable")
     first = np.searchsorted(lane[by_lane], np.arange(len(events.lanes) + 1))
     flow_lane = events.lane[rows]
     touched = np.full(len(rows), NONE)
     for number in np.unique(flow_lane):
-        ids = by_lane[first[number] : first[number + 1]]
-        ids = ids[np.lexsort((-ends[ids], starts[ids]))]
+        ids = outermost_first(by_lane[first[number] : first[number + 1]], starts, ends)
         here = np.flatnonzero(flow_lane == number)
         if len(ids):
             around = innermost_at(starts[ids], ends[ids], time[here])
