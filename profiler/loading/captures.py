@@ -1,6 +1,7 @@
 """Reads a capture: the files of one run, in one folder, that make one profile."""
 
-from dataclasses import dataclass, field
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from streamscope.profiler.readers.checks import checked
 from streamscope.profiler.readers.databases.files import has_cut_log
 from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.readers.registry import KINDS, READERS
-from streamscope.profiler.readers.text import Progress
+from streamscope.profiler.readers.text import Progress, no_progress
 from streamscope.profiler.readers.typed_tables.classes import with_communication_marked
 from streamscope.profiler.tables.arguments import ArgumentStore
 from streamscope.profiler.tables.merge import with_part
@@ -44,14 +45,15 @@ class Capture:
 def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> Profile:
     """Read a capture. A side file that cannot be read is left out, with a warning."""
     reading, profile = Reading(capture.files, store, progress), None
-    for reader in READERS:
-        kinds = [kind for kind in reader.kinds if kind.name in capture.files]
-        try:
-            profile = _add(reader, reading, profile) if kinds else profile
-        except StreamscopeError as error:
-            if any(kind.is_timeline for kind in kinds):
-                raise
-            reading.failures.append(error)
+    readers = [reader for reader in READERS if any(k.name in capture.files for k in reader.kinds)]
+    with ThreadPoolExecutor(1) as thread:
+        for reader in [_begun(reader, reading, thread) for reader in readers]:
+            try:
+                profile = _add(reader, reading, profile)
+            except StreamscopeError as error:
+                if any(kind.is_timeline and kind.name in capture.files for kind in reader.kinds):
+                    raise
+                reading.failures.append(error)
     if profile is None:
         raise reading.failures[0]
     for database in filter(has_cut_log, capture.paths):
@@ -59,6 +61,23 @@ def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> 
     for failure in reading.failures:
         reading.log.warn("left-out", reason=str(failure))
     return with_notices(checked(with_communication_marked(profile)), reading.log.notices())
+
+
+def _begun(reader: Reader, reading: Reading, thread: Executor) -> Reader:
+    """Begin an independent reader on the thread, and return a reader that waits for its result."""
+    if not reader.is_independent or not Capture(dict(reading.files)).has_timeline:
+        return reader
+    apart = Reading(reading.files, reading.store, no_progress)
+    part = thread.submit(reader.read, apart)
+
+    def read(reading: Reading) -> Profile | None:
+        try:
+            return part.result()
+        finally:  # only now, so that the notices keep their order
+            reading.log.extend(apart.log)
+            reading.failures += apart.failures
+
+    return replace(reader, read=read)
 
 
 def _add(reader: Reader, reading: Reading, profile: Profile | None) -> Profile | None:

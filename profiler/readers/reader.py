@@ -56,3 +56,4 @@ class Reader:
     read: Callable[[Reading], Profile | None]  # None if all its files were left out
     # Adds to the capture's timeline. Without either, the result of `read` is merged in.
     join: Callable[[Profile, Reading], Profile] | None = None
+    is_independent: bool = False  # `read` uses no store, so it may run beside the timeline's reader

@@ -60,4 +60,4 @@ _RECORD = csv_kind(
 _OPERATORS = csv_kind(
     "operator_memory", ("name", "size(kb)", "allocation time(us)"), latest_only=True
 )
-READER = Reader((_RECORD, _OPERATORS), _read)
+READER = Reader((_RECORD, _OPERATORS), _read, is_independent=True)
