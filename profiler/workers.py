@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 MAX_PROCESSES = 32  # with more, the work that only the parent can do takes most of the time
 PROCESS_BYTES = 2**27  # the memory that a worker needs before its job does
+BYTES_PER_PROCESS = 48 * 2**20  # one process reads this much of a trace while another starts
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _FALLBACK_LOCK = threading.Lock()
 _THREADS = 4
@@ -37,6 +38,7 @@ class _SharedPool:
 
 
 _SHARED_POOL: ContextVar[_SharedPool | None] = ContextVar("shared_pool", default=None)
+_EARLY_POOLS: list[_SharedPool] = []  # from `start_early`, until a `worker_pool` block takes one
 
 
 def cores() -> int:
@@ -67,42 +69,60 @@ def _free_memory() -> int:
 
 
 @contextmanager
-def processes(count: int) -> Iterator[Executor]:
-    """Start worker processes, and stop them when the block ends.
+def processes(count: int, module: str | None = None) -> Iterator[Executor]:
+    """Start worker processes that import `module` at once, and stop them when the block ends.
 
     Unlike Python's own, loky's neither fork a server's threads nor run a user's script again.
     """
     from loky import ProcessPoolExecutor
 
     quiet = {"OPENBLAS_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
-    pool = ProcessPoolExecutor(
-        count, env=quiet, initializer=import_module, initargs=["streamscope.profiler.worker_setup"]
-    )
+    pool = ProcessPoolExecutor(count, env=quiet, initializer=_set_up, initargs=[module])
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
+def _set_up(module: str | None) -> None:
+    for name in filter(None, ("streamscope.profiler.worker_setup", module)):
+        import_module(name)
+
+
 @contextmanager
 def worker_pool() -> Iterator[None]:
     """Let all calls of `parallel_map` in this block share their processes, to start them once."""
-    with ExitStack() as stack:
-        stack.callback(_SHARED_POOL.reset, _SHARED_POOL.set(_SharedPool(stack)))
+    try:
+        pool = _EARLY_POOLS.pop()
+    except IndexError:
+        pool = _SharedPool(ExitStack())
+    with pool.stack:
+        pool.stack.callback(_SHARED_POOL.reset, _SHARED_POOL.set(pool))
         yield
 
 
-def start_pool(count: int) -> None:
+def start_pool(count: int, module: str) -> None:
     """Start the workers of a `worker_pool` block ahead of their jobs, unless they are running."""
     if (pool := _SHARED_POOL.get()) and not pool.executor:
-        pool.executor, pool.size = pool.stack.enter_context(processes(count)), count
-        with suppress(BrokenProcessPool):
-            pool.executor.submit(int)  # loky starts its processes at the first job
+        _start(pool, count, module)
 
 
-def has_worker_pool() -> bool:
-    """Return whether the processes of a `worker_pool` block are already running."""
-    return bool((pool := _SHARED_POOL.get()) and pool.executor)
+def start_early(count: int, module: str) -> None:
+    """Start the workers of the next `worker_pool` block. Call `stop_early` in case none comes."""
+    _EARLY_POOLS.append(pool := _SharedPool(ExitStack()))
+    _start(pool, count, module)
+
+
+def stop_early() -> None:
+    while _EARLY_POOLS:
+        _EARLY_POOLS.pop().stack.close()
+
+
+def _start(pool: _SharedPool, count: int, module: str | None = None) -> Executor:
+    pool.executor, pool.size = pool.stack.enter_context(processes(count, module)), count
+    with suppress(BrokenProcessPool):
+        pool.executor.submit(int)  # loky starts its processes at the first job
+    return pool.executor
 
 
 @overload
@@ -181,9 +201,7 @@ def _start_workers(stack: ExitStack, count: int, cluster: str | None) -> tuple[R
     if cluster:
         return stack.enter_context(connect(cluster))
     pool = _SHARED_POOL.get() or _SharedPool(stack)
-    if not pool.executor:
-        pool.executor, pool.size = pool.stack.enter_context(processes(count)), count
-    return partial(_run_in_process, pool.executor), pool.size
+    return partial(_run_in_process, pool.executor or _start(pool, count)), pool.size
 
 
 def _run_in_process(pool: Executor, work: Callable[[Job], Result], job: Job) -> Result:

@@ -1,7 +1,6 @@
 """Keeps imported profiles in the user's cache folder, in their saved form."""
 
 import errno
-import hashlib
 import os
 import shutil
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from streamscope.profiler.cache_folder import cache_folder
+from streamscope.profiler.cache_folder import DIGEST_LENGTH, PROFILES, cache_folder, digest
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.readers.databases.files import pending_logs
 from streamscope.profiler.tables import saved
@@ -20,7 +19,6 @@ from streamscope.profiler.tables.profile import Profile
 from streamscope.profiler.tables.staging import staging
 
 SIZE_CAP = 20 * 2**30
-_DIGEST_LENGTH = 10
 ABANDONED_AFTER_S = 24 * 3600
 
 
@@ -28,7 +26,7 @@ class CacheError(StreamscopeError):
     """Reports a failure of the cache, for which the input is not to blame."""
 
 
-def folder(part: str = "profiles") -> Path:
+def folder(part: str = PROFILES) -> Path:
     return cache_folder() / part
 
 
@@ -41,11 +39,7 @@ def key(source: Sequence[str], files: Iterable[Path], *more: str) -> str:
         (part.resolve(), part.stat()) for file in files for part in (file, *pending_logs(file))
     ]
     state = [(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in stats]
-    return _digest(source) + _digest((state, more))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:_DIGEST_LENGTH]
+    return digest(tuple(source)) + digest((state, more))
 
 
 def find(entry: str) -> Profile | None:
@@ -160,7 +154,7 @@ def _shrink(limit: int, keep: Path | None = None) -> None:
 
 def _remove_outdated(entry: str) -> None:
     """Remove earlier imports of the same inputs, and uploads that were never finished."""
-    for path in folder().glob(f"{entry[:_DIGEST_LENGTH]}*"):
+    for path in folder().glob(f"{entry[:DIGEST_LENGTH]}*"):
         if path.name != entry:
             _remove(path)
     for path in folder("uploads").glob(".partial-*"):

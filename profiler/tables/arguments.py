@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,19 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler import workers
 from streamscope.profiler.tables import json_templates
-from streamscope.profiler.tables.columns import (
-    NONE,
-    Array,
-    inverse_permutation,
-    make_table,
-    run_edges,
-)
-from streamscope.profiler.tables.raw_fields import byte_ranges, raw_columns, text_and_edges
+from streamscope.profiler.tables.columns import NONE, Array, make_table, run_edges
+from streamscope.profiler.tables.json_templates import Templates
+from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
 from streamscope.profiler.tables.schemas import SCHEMAS
 
-_MIN_PARALLEL_ROWS = 20_000
 # One file is in memory at a time. Later files are larger, so that there are few.
 _FILE_BYTES = 2**25
 
@@ -37,9 +29,11 @@ class ArgumentFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.count, self.size = path, 0, 0
+        self.templates: list[Templates | None] = []  # of each batch, if its writer knew them
         self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
 
-    def append(self, texts: pa.Array) -> None:
+    def append(self, texts: pa.Array, templates: Templates | None = None) -> None:
+        self.templates.append(templates)
         self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
         self.count += len(texts)
         self.size += texts.nbytes
@@ -62,6 +56,7 @@ class ArgumentStore:
         self._folder, self._named = folder, 0
         self._files: list[ArgumentFile] = []
         self._open: ArgumentFile | None = None
+        self._mapped: list[pa.Table] = []  # the first files, as far as `table` has seen them
         self._finished: SimpleQueue[Path | None] = SimpleQueue()  # for `joined_into`
 
     @property
@@ -106,19 +101,22 @@ class ArgumentStore:
 
     def table(self) -> pa.Table:
         """Return all arguments that were stored so far."""
-        return mapped(self.files) if self._files else make_table("arguments")
+        self._mapped += [mapped([file]) for file in self.files[len(self._mapped) :]]
+        return pa.concat_tables(self._mapped or [make_table("arguments")])
 
     def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
         """Return what the function `pick` does, with only one file in memory at a time."""
         edges = np.cumsum([0, *(file.count for file in self._files)])
-        order = np.argsort(rows, kind="stable")
-        of_files = np.split(rows[order], np.searchsorted(rows[order], edges[1:-1]))
-        files = zip(self.files, of_files, edges, strict=False)
-        jobs = [(file, in_file - first) for file, in_file, first in files if len(in_file)]
-        is_parallel = workers.has_worker_pool() and len(rows) >= _MIN_PARALLEL_ROWS
-        work = partial(_pick_from_file, keys)
-        parts = workers.parallel_map(work, jobs, work_here=True) if is_parallel else map(work, jobs)
-        return _join_picked(list(parts), order, keys)
+        rows, places = _distinct(rows)
+        of_files = np.split(rows, np.searchsorted(rows, edges[1:-1]))
+        self._close()
+        parts = [
+            _values(texts, in_batch, keys, None if at == NONE else file.templates[at])
+            for file, in_file, first in zip(self._files, of_files, edges, strict=False)
+            if len(in_file)
+            for at, texts, in_batch in _batches_with(mapped([file.path]), in_file - first)
+        ]
+        return _join_picked(parts, places, keys)
 
     @contextmanager
     def joined_into(self, target: Path) -> Iterator[None]:
@@ -162,31 +160,41 @@ def mapped(files: Iterable[Path]) -> pa.Table:
     return pa.concat_tables(pa.ipc.open_file(pa.memory_map(str(file))).read_all() for file in files)
 
 
-def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
-    """Yield the texts of ascending rows, one array for each batch of the table."""
+def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[tuple[int, pa.Array, Array]]:
+    """Yield each batch that has some of these ascending rows: its number, texts and those rows.
+
+    Rows that are NONE come first, in a batch of one empty object whose number is NONE.
+    """
     # Arrow's own `take` would first join all batches, which reads the whole file.
     batches = arguments["json"].chunks
     first = np.cumsum([0, *map(len, batches)])
     batch = np.searchsorted(first, rows, side="right") - 1
-    edges = run_edges(batch)
-    for low, high in pairwise(edges):
+    for low, high in pairwise(run_edges(batch)):
         if rows[low] == NONE:
-            yield pa.repeat("{}", int(high - low))
+            yield NONE, pa.array(["{}"]), np.zeros(high - low, np.int32)
         else:
-            yield batches[batch[low]].take(rows[low:high] - first[batch[low]])
+            yield batch[low], batches[batch[low]], rows[low:high] - first[batch[low]]
 
 
-def _restore_order(parts: list[pa.Array], order: Array) -> pa.Array:
+def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
+    """Yield the texts of ascending rows, one array for each batch of the table."""
+    return (texts.take(in_batch) for _, texts, in_batch in _batches_with(arguments, rows))
+
+
+def _distinct(rows: Array) -> tuple[Array, Array | None]:
+    """Return the distinct rows in ascending order, and the place of each row if that differs."""
+    return (rows, None) if np.all(rows[1:] > rows[:-1]) else np.unique(rows, return_inverse=True)
+
+
+def _in_places(parts: Iterable[pa.Array], places: Array | None) -> pa.Array:
     joined = pa.concat_arrays([pa.array([], pa.string()), *parts])
-    return joined if np.all(order[1:] > order[:-1]) else joined.take(inverse_permutation(order))
+    return joined if places is None else joined.take(places)
 
 
 def texts(arguments: pa.Table, rows: Array) -> pa.Array:
     """Return the JSON text of these rows, each on one line."""
-    order = np.argsort(rows, kind="stable")
-    trimmed = pc.ascii_trim_whitespace(
-        _restore_order(list(_by_batch(arguments, rows[order])), order)
-    )
+    rows, places = _distinct(rows)
+    trimmed = pc.ascii_trim_whitespace(_in_places(_by_batch(arguments, rows), places))
     return pc.replace_substring_regex(trimmed, r"[\r\n]\s*", "")
 
 
@@ -223,33 +231,36 @@ def of_row(arguments: pa.Table, row: int | None) -> dict[str, Any]:
 
 def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
     """Return, for each key, its value in each row as unquoted text; empty where it is absent."""
-    order = np.argsort(rows, kind="stable")
-    return _join_picked([_pick_from_batches(_by_batch(arguments, rows[order]), keys)], order, keys)
+    rows, places = _distinct(rows)
+    batches = _batches_with(arguments, rows)
+    return _join_picked([_values(texts, some, keys) for _, texts, some in batches], places, keys)
 
 
-def _pick_from_file(keys: Sequence[str], job: tuple[Path, Array]) -> list[pa.Array]:
-    return _pick_from_batches(_by_batch(mapped([job[0]]), job[1]), keys)
-
-
-def _pick_from_batches(parts: Iterable[pa.Array], keys: Sequence[str]) -> list[pa.Array]:
-    columns: dict[str, list[pa.Array]] = {key: [pa.array([], pa.string())] for key in keys}
-    for part in parts:
-        for values, field in zip(columns.values(), _raw_values(part, keys), strict=True):
-            values.append(field)
-    return [pc.ascii_trim(pa.concat_arrays(values), '"') for values in columns.values()]
-
-
-def _raw_values(objects: pa.Array, keys: Sequence[str]) -> list[pa.Array]:
-    """Return, for each key, its value in each object as JSON text."""
-    if (ranges := json_templates.value_ranges(objects, keys)) is not None:
-        data = objects.buffers()[2]
-        return [byte_ranges(data, *of_key.T).view(pa.string()) for of_key in ranges.swapaxes(0, 1)]
-    text, _ = text_and_edges(objects)  # msgspec needs nothing between the objects
+def _values(
+    objects: pa.Array, rows: Array, keys: Sequence[str], known: Templates | None = None
+) -> list[pa.Array]:
+    """Return, for each key, its value in these rows as JSON text."""
+    if known:
+        templates: Templates | None = known[rows]
+    else:
+        objects, rows = objects.take(rows), np.arange(len(rows))
+        templates = json_templates.find(objects)
+    if templates and (offsets := templates.offsets(keys)) is not None:
+        starts = text_and_edges(objects)[1][rows, None]
+        return [
+            json_templates.values_at(objects, of_key.take(templates.codes, axis=0) + starts)
+            for of_key in offsets.swapaxes(0, 1)
+        ]
+    text, _ = text_and_edges(objects.take(rows) if known else objects)
+    # msgspec needs nothing between the objects.
     return raw_columns(json_templates.picking_decoder(*keys).decode_lines(text.data), keys)
 
 
-def _join_picked(parts: list[list[pa.Array]], order: Array, keys: Sequence[str]) -> list[pa.Array]:
-    return [_restore_order([part[at] for part in parts], order) for at in range(len(keys))]
+def _join_picked(
+    parts: list[list[pa.Array]], places: Array | None, keys: Sequence[str]
+) -> list[pa.Array]:
+    joined = (_in_places((part[at] for part in parts), places) for at in range(len(keys)))
+    return [pc.ascii_trim(values, '"') for values in joined]
 
 
 def _as_list(objects: pa.Array) -> bytes:

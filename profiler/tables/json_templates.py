@@ -7,31 +7,70 @@ invalid, and each value lies at the same offset in all of them.
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamscope.profiler.tables.columns import Array, to_numpy
-from streamscope.profiler.tables.raw_fields import ABSENT, binary_array, text_and_edges
+from streamscope.profiler.tables.raw_fields import (
+    ABSENT,
+    binary_array,
+    byte_ranges,
+    text_and_edges,
+)
 
 MIN_OBJECTS = 256  # fewer are quicker to parse one by one
 MIN_REPEATS = 2  # objects for each template, on average
 _LONGEST_TEMPLATE = 2**14  # bytes; this bounds the memory of the cache
+_MASKED_AT_ONCE = 2**17  # bytes; all steps of the masking then work in the processor's cache
 # Here digits matter: they spell a key, or tell whether an escape is half of a surrogate pair.
 _ESCAPE_WITH_DIGITS = re.compile(rb'\\u(0[^"]*+"\s*+:|[dD])')
 
 
-def value_ranges(objects: pa.Array, keys: Sequence[str], suffix: bytes = b"") -> Array | None:
-    """Return where the value of each key starts and ends in the data of `objects`.
+@dataclass(frozen=True)
+class Templates:
+    """Holds the distinct templates of some objects, and which of them each object has."""
 
-    The result has the shape (objects, keys, 2). An absent value is an empty range at the start of
-    its object. Each object must be followed by `suffix`, apart from white space.
-    The result is None if the objects are invalid or too varied. Then they must all be parsed.
-    """
-    if len(objects) < MIN_OBJECTS or any(map(str.isdigit, "".join(keys))):
+    codes: Array
+    texts: pa.Array
+
+    def __getitem__(self, rows: Array) -> "Templates":
+        """Return the templates of some of the objects."""
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.texts)) > 0
+        return Templates((np.cumsum(is_used) - 1)[codes], self.texts.filter(is_used))
+
+    def offsets(self, keys: Sequence[str], suffix: bytes = b"") -> Array | None:
+        """Return where the value of each key starts and ends in each template.
+
+        The result has the shape (templates, keys, 2). An absent value is an empty range at the
+        start. Each object must be followed by `suffix`, apart from white space. The result is None
+        if an object is invalid, or if a key has digits. Then the objects must all be parsed.
+        """
+        if any(map(str.isdigit, "".join(keys))):
+            return None
+        keys = tuple(keys)
+        offsets = [_offsets(template, keys, suffix) for template in self.texts.to_pylist()]
+        if not all(offsets):
+            return None
+        return np.frombuffer(b"".join(offsets), np.int32).reshape(len(offsets), len(keys), 2)
+
+    def of_values(self, offsets: Array, absent: str) -> "Templates":
+        """Return the templates of the values at these offsets. `absent` stands for an empty one."""
+        values = values_at(self.texts, offsets + text_and_edges(self.texts)[1][:-1, None])
+        distinct = pc.if_else(pc.equal(values, ""), absent, values).dictionary_encode()
+        codes = to_numpy(distinct).astype(np.min_scalar_type(len(distinct)))
+        return Templates(codes[self.codes], distinct.dictionary.view(pa.binary()))
+
+
+def find(objects: pa.Array) -> Templates | None:
+    """Return the templates of the objects, or None if the objects are too few or too varied."""
+    if len(objects) < MIN_OBJECTS:
         return None
     text, edges = text_and_edges(objects)
     if np.diff(edges).max() > _LONGEST_TEMPLATE:
@@ -39,23 +78,29 @@ def value_ranges(objects: pa.Array, keys: Sequence[str], suffix: bytes = b"") ->
     templates = binary_array(_masked(text), edges - edges[0]).dictionary_encode()
     if MIN_REPEATS * len(templates.dictionary) > len(objects):
         return None
-    keys = tuple(keys)
-    offsets = [_offsets(template, keys, suffix) for template in templates.dictionary.to_pylist()]
-    if not all(offsets):
-        return None
-    of_templates = np.frombuffer(b"".join(offsets), np.int32).reshape(len(offsets), len(keys), 2)
-    return of_templates.take(to_numpy(templates), axis=0) + edges[:-1, None, None]
+    return Templates(to_numpy(templates), templates.dictionary)
+
+
+def values_at(objects: pa.Array, ranges: Array) -> pa.Array:
+    """Return the text in these ascending ranges of the objects' data."""
+    return byte_ranges(objects.buffers()[2], *ranges.T).view(pa.string())
 
 
 def _masked(text: Array) -> Array:
     """Return the text with each digit as 1. A leading zero stays, because JSON has rules for it."""
-    digit = text - np.uint8(ord("0"))
-    is_masked = digit != 0
-    is_masked[1:] |= text[:-1] - np.uint8(ord(".")) <= ord("9") - ord(".")
-    is_masked &= digit < 10
-    digit -= np.uint8(1)
-    digit *= is_masked.view(np.uint8)
-    return np.subtract(text, digit, out=digit)
+    masked = np.empty_like(text)
+    masked[:1] = text[:1]
+    for first in range(1, len(text), _MASKED_AT_ONCE):
+        part, digit = (whole[first : first + _MASKED_AT_ONCE] for whole in (text, masked))
+        before = text[first - 1 :][: len(part)]
+        np.subtract(part, np.uint8(ord("0")), out=digit)
+        is_masked = before - np.uint8(ord(".")) <= ord("9") - ord(".")
+        is_masked |= digit != 0
+        is_masked &= digit < 10
+        digit -= np.uint8(1)
+        digit *= is_masked.view(np.uint8)
+        np.subtract(part, digit, out=digit)
+    return masked
 
 
 @lru_cache(2**13)

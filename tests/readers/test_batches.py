@@ -25,6 +25,10 @@ def events(count=1200):
     return made
 
 
+def decoded(text):
+    return BatchDecoder().decode(f"{text},")
+
+
 def fields(batch):
     columns = [batch[key].to_pylist() for key in FIELDS]
     return [
@@ -35,7 +39,7 @@ def fields(batch):
 
 @pytest.mark.parametrize("indent", [None, 2])
 def test_repeated_events_are_parsed_once_and_keep_their_own_fields(indent):
-    batch = BatchDecoder().decode(json.dumps(events(), indent=indent)[1:-1])
+    batch = decoded(json.dumps(events(), indent=indent)[1:-1])
     assert fields(batch) == events()
     assert len(batch.parsed) <= 7 * 3 * 2 + 2  # the ends of the text have other white space
 
@@ -43,7 +47,7 @@ def test_repeated_events_are_parsed_once_and_keep_their_own_fields(indent):
 def test_a_rare_field_is_kept():
     given_events = events()
     given_events[700]["id2"], given_events[728]["id3"] = "0x1", "0x1"
-    batch = BatchDecoder().decode(json.dumps(given_events)[1:-1])
+    batch = decoded(json.dumps(given_events)[1:-1])
     assert [(at, text) for at, text in enumerate(batch["id2"].to_pylist()) if text] == [
         (700, '"0x1"')
     ]
@@ -53,13 +57,13 @@ def test_a_rare_field_is_kept():
 def test_a_name_cannot_mislead_the_cuts(name):
     given_events = events()
     given_events[500]["name"] = given_events[900]["name"] = name
-    assert fields(BatchDecoder().decode(json.dumps(given_events)[1:-1])) == given_events
+    assert fields(decoded(json.dumps(given_events)[1:-1])) == given_events
 
 
 def test_half_a_surrogate_pair_in_arguments_is_left_for_repair():
     given_events = events()
     given_events[501]["args"] = {"text": "\ud83d"}
-    assert BatchDecoder().decode(json.dumps(given_events)[1:-1]) is None
+    assert decoded(json.dumps(given_events)[1:-1]) is None
 
 
 TEXT = json.dumps(events())[1:-1]
@@ -68,7 +72,7 @@ TEXT = json.dumps(events())[1:-1]
 @given(st.integers(0, len(TEXT) - 1), st.sampled_from(["", *'0 ,:."{}[]e-\\']))
 def test_one_wrong_character_is_refused_exactly_if_the_json_is_invalid(at, character):
     text = TEXT[:at] + character + TEXT[at + 1 :]
-    batch = BatchDecoder().decode(text)
+    batch = decoded(text)
     try:
         expected = json.loads(f"[{text}]")
     except ValueError:

@@ -10,7 +10,7 @@ from streamscope.profiler import workers
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.loading import cache
 from streamscope.profiler.readers.chrome import chunks
-from streamscope.profiler.tables import arguments, saved
+from streamscope.profiler.tables import saved
 from tests import traces
 from tests.reading import links, rows, warnings
 from tests.traces import span
@@ -44,11 +44,10 @@ def test_parts_give_what_one_piece_does(load, in_parts, case):
     assert (rows(shared), warnings(shared)) == (rows(whole), warnings(whole))
 
 
-def test_arguments_are_picked_on_the_same_cores(load, monkeypatch):
+def test_arguments_are_picked_from_every_part(load, monkeypatch):
     whole = load(traces.kineto(), "whole.json")
-    monkeypatch.setattr(chunks, "MIN_PARALLEL_BYTES", 1)
+    monkeypatch.setattr(workers, "BYTES_PER_PROCESS", 1)
     monkeypatch.setattr(chunks, "CHUNK_SIZE", 400)
-    monkeypatch.setattr(arguments, "_MIN_PARALLEL_ROWS", 0)
     monkeypatch.setattr(workers, "cores", lambda: 2)
     shared = load(traces.kineto(), "shared.json")
     assert len(shared.arguments["json"].chunks) > 3
@@ -73,7 +72,7 @@ COMPRESSED = {
 @pytest.fixture
 def in_parts(monkeypatch):
     def switch():
-        monkeypatch.setattr(chunks, "MIN_PARALLEL_BYTES", 1)
+        monkeypatch.setattr(workers, "BYTES_PER_PROCESS", 1)
         monkeypatch.setattr(chunks, "CHUNK_SIZE", 20_000)
         monkeypatch.setattr(workers, "cores", lambda: 2)
 
@@ -118,3 +117,25 @@ def test_rare_fields_count_wherever_they_first_appear(load, in_parts, is_in_part
     assert profile.slices["name"].to_pylist() == [event["name"] for event in events]
     assert profile.links.to_pylist() == [{"source": first, "target": first + 1, "kind": "flow"}]
     assert not len(profile.notices)
+
+
+@pytest.mark.parametrize("damaged", [[], [5], [14_000], [9_000, 9_001, 27_999], [39_999]])
+def test_damage_within_a_large_batch_is_repaired_and_placed(load, damaged):
+    events = [
+        json.dumps(span("work", at, 0.5, args={"at": at, "x": "x" * 200})) for at in range(40_000)
+    ]
+    for at in damaged:
+        events[at] = events[at].replace(f'"at": {at}', '"at": inf')
+    profile = load(f'{{"traceEvents": [{", ".join(events)}], "rest": "{"y" * 50_000}"}}')
+    assert profile.slices["start_ns"].to_pylist() == list(range(0, 40_000_000, 1000))
+    assert profile.notices.select(["code", "count", "position"]).to_pylist() == [
+        {"code": "events-repaired", "count": len(damaged), "position": at + 1} for at in damaged[:1]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"), [(None, {}), (7, {"value": 7}), ([1], {"value": [1]}), ({"a": 1}, {"a": 1})]
+)
+def test_repeated_events_keep_their_arguments_as_objects(load, given, kept):
+    events = [span("work", at, 0.5) | ({"args": given} if at % 2 else {}) for at in range(2000)]
+    assert list(map(json.loads, load(events).arguments["json"].to_pylist())) == [{}, kept] * 1000

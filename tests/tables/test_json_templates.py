@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamscope.profiler.tables.arguments import pick
-from streamscope.profiler.tables.json_templates import MIN_OBJECTS, value_ranges
+from streamscope.profiler.tables import json_templates
+from streamscope.profiler.tables.arguments import ArgumentFile, ArgumentStore, pick
+from streamscope.profiler.tables.json_templates import MIN_OBJECTS
 
 KEYS = ["size", "External id", "größe"]
 SCALARS = st.none() | st.integers() | st.floats(-1e30, 1e30) | st.text('01./"\\{}:aü')
@@ -18,11 +19,13 @@ VALUES = SCALARS | st.lists(SCALARS, max_size=2) | st.dictionaries(st.sampled_fr
 
 def found(texts, keys, suffix=b""):
     """Return the text of each key's value in each object, or None if templates do not serve."""
-    objects = pa.array(["skipped", *texts])[1:]
-    ranges, data = value_ranges(objects, keys, suffix), objects.buffers()[2].to_pybytes()
-    if ranges is None:
+    templates = json_templates.find(pa.array(["skipped", *texts])[1:])
+    if not templates or (offsets := templates.offsets(keys, suffix)) is None:
         return None
-    return [[data[start:end].decode() for start, end in of_object] for of_object in ranges]
+    return [
+        [text.encode()[start:end].decode() for start, end in offsets[code]]
+        for text, code in zip(texts, templates.codes, strict=True)
+    ]
 
 
 @given(st.lists(st.dictionaries(st.sampled_from([*KEYS, "x"]), VALUES), min_size=1, max_size=9))
@@ -57,3 +60,25 @@ def test_keys_that_differ_only_in_digits_are_told_apart(key, spelt, other):
     texts = [f'{{"{spelt}": 5}}', f'{{"{other}": 6}}'] * MIN_OBJECTS
     (values,) = pick(pa.table({"json": texts}), np.arange(len(texts)), key)
     assert values.to_pylist() == ["5", ""] * MIN_OBJECTS
+
+
+@pytest.mark.parametrize("at_once", range(1, 14))
+def test_a_leading_zero_is_seen_wherever_the_masking_pauses(monkeypatch, at_once):
+    monkeypatch.setattr(json_templates, "_MASKED_AT_ONCE", at_once)
+    texts = [f'{{"size": {100 + at}}}' for at in range(MIN_OBJECTS)]
+    assert len(json_templates.find(pa.array(texts)).texts) == 1
+    assert found([*texts, '{"size": 012}'], ["size"]) is None
+
+
+@pytest.mark.parametrize("key", ["size", "grid2"])
+def test_a_store_picks_with_the_templates_that_it_was_given(tmp_path, key):
+    objects = [{key: 7 * at} if at % 3 else {"other": "x"} for at in range(2 * MIN_OBJECTS)]
+    store = ArgumentStore(tmp_path)
+    with ArgumentFile(store.new_file()) as file:
+        for first in (0, MIN_OBJECTS):
+            texts = pa.array(map(json.dumps, objects[first : first + MIN_OBJECTS]))
+            file.append(texts, json_templates.find(texts))
+    store.add(file)
+    rows = [400, 2, 2, -1, 3, 256, 255, 400]
+    (values,) = store.pick(np.array(rows), key)
+    assert values.to_pylist() == ["2800", "14", "14", "", "", "1792", "", "2800"]

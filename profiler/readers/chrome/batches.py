@@ -10,8 +10,10 @@ import numpy as np
 import pyarrow as pa
 from msgspec import Raw
 
+from streamscope.profiler.readers.text import BLOCK_SIZE
 from streamscope.profiler.tables import json_templates
 from streamscope.profiler.tables.columns import Array, to_numpy
+from streamscope.profiler.tables.json_templates import Templates
 from streamscope.profiler.tables.raw_fields import (
     ABSENT,
     Fields,
@@ -23,6 +25,7 @@ from streamscope.profiler.tables.raw_fields import (
 UNDECODABLE = (msgspec.DecodeError, RecursionError)
 _VARYING_FIELDS = ("ts", "dur", "id", "args")
 _LONGEST_PAUSE = 16  # batches
+LARGEST_BATCH = 6 * BLOCK_SIZE  # a larger one has more repeats, but overflows the processor's cache
 
 
 class Event(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -66,6 +69,7 @@ class Batch:
     parsed: list[Event]  # all of one type
     source: Array | None = None  # the parsed event that stands for each event, unless all are there
     varying: Mapping[str, pa.Array] = field(default_factory=dict)  # of each event
+    argument_templates: Templates | None = None  # with `{}` for absent arguments
 
     def __len__(self) -> int:
         return len(self.parsed if self.source is None else self.source)
@@ -93,42 +97,47 @@ class Batch:
 class BatchDecoder:
     """Decodes the batches of one file, and learns which way suits that file."""
 
-    def __init__(self) -> None:
+    def __init__(self, batch_size: int = BLOCK_SIZE) -> None:
+        self.batch_size = batch_size  # the characters that it is best given next
         self._decoder = _EVENTS
         self._pause = self._waited = 0  # batches until templates are tried again
 
     def decode(self, events: str) -> Batch | None:
-        """Decode events that have commas between them. Return None if the text is not just that."""
+        """Decode events that are each followed by a comma. Return None if the text is not that."""
+        text = events.encode()
         self._waited += 1
         if self._waited > self._pause:
-            batch = self._decode_by_template(f"{events},".encode())
+            batch = self._decode_by_template(text)
             self._pause = 0 if batch else min(2 * self._pause + 1, _LONGEST_PAUSE)
             self._waited = 0
+            self.batch_size = min(2 * self.batch_size, LARGEST_BATCH) if batch else BLOCK_SIZE
             if batch:
                 return batch
-        parsed = self._parse(f"[{events}]".encode())
+        parsed = self._parse(text)
         return None if parsed is None else Batch(parsed)
 
     def _decode_by_template(self, text: bytes) -> Batch | None:
         events = _split(np.frombuffer(text, np.uint8))
-        ranges = json_templates.value_ranges(events, _VARYING_FIELDS, suffix=b",")
-        if ranges is None:
+        templates = json_templates.find(events)
+        if not templates or (offsets := templates.offsets(_VARYING_FIELDS, suffix=b",")) is None:
             return None
+        ranges = offsets.take(templates.codes, axis=0) + text_and_edges(events)[1][:-1, None, None]
         source = to_numpy(_without(events, ranges).dictionary_encode())
         # Codes count up in the order in which they first occur.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(source), prepend=-1))
-        joined = text_and_edges(events.take(firsts))[0].tobytes()
-        parsed = self._parse(b"[%b]" % joined.rstrip().removesuffix(b","))
+        if not (parsed := self._parse(text_and_edges(events.take(firsts))[0].tobytes())):
+            return None
         varying = {
-            key: byte_ranges(pa.py_buffer(text), *ranges[:, at].T).view(pa.string())
+            key: json_templates.values_at(events, ranges[:, at])
             for at, key in enumerate(_VARYING_FIELDS)
         }
-        return Batch(parsed, source, varying) if parsed else None
+        of_arguments = offsets[:, _VARYING_FIELDS.index("args")]
+        return Batch(parsed, source, varying, templates.of_values(of_arguments, absent="{}"))
 
     def _parse(self, events: bytes) -> list[Event] | None:
-        """Parse a list of events, or return None. Once one has a rare field, expect more such."""
+        """Parse events in full, or return None. Once one has a rare field, expect more such."""
         try:
-            return self._decoder.decode(events)
+            return self._decoder.decode(b"[%b]" % events.rstrip(b" \t\r\n").removesuffix(b","))
         except msgspec.ValidationError:
             if self._decoder is _FULL_EVENTS:
                 return None

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from streamscope.profiler import limits, workers
 from streamscope.profiler.errors import StreamscopeError
+from streamscope.profiler.process_setup import keep_freed_memory
 from streamscope.profiler.readers.chrome import times
 from streamscope.profiler.readers.chrome.batches import Batch
 from streamscope.profiler.readers.chrome.nesting import flatten_deep_values
@@ -32,10 +33,10 @@ from streamscope.profiler.readers.text import (
     no_progress,
 )
 from streamscope.profiler.tables.arguments import ArgumentFile, ArgumentStore
+from streamscope.profiler.tables.columns import Array
 from streamscope.profiler.tables.notices import NoticeLog
 
-MIN_PARALLEL_BYTES = 48 * BLOCK_SIZE  # one process reads this much while another one starts
-CHUNK_SIZE = 8 * BLOCK_SIZE
+CHUNK_SIZE = 4 * BLOCK_SIZE
 MAX_CHUNKS = 64  # each leaves a file of arguments
 # The fields that mostly repeat together, and those that most events lack.
 REPEATED_FIELDS = ("ph", "cat", "name", "pid", "tid", "bp")
@@ -68,10 +69,10 @@ class ChunkResult:
 
 def read_file(path: Path, store: ArgumentStore, progress: Progress) -> list[ChunkResult]:
     """Return the events of a file, as one result for each chunk."""
-    processes = workers.process_count(1 + likely_text_size(path) // MIN_PARALLEL_BYTES)
+    processes = workers.process_count(1 + likely_text_size(path) // workers.BYTES_PER_PROCESS)
     if processes == 1:
         return [_read_chunk(Chunk(path, store.new_file()), progress)]
-    workers.start_pool(processes - 1)
+    workers.start_pool(processes - 1, __name__)
     if is_compressed(path):
         return _read_compressed(path, store, progress)
     return _read_in_chunks(path, path, store, progress)
@@ -134,6 +135,7 @@ def _try_read_chunk(chunk: Chunk) -> ChunkResult | None:
 
 
 def _read_chunk(chunk: Chunk, progress: Progress) -> ChunkResult:
+    keep_freed_memory(likely_text_size(chunk.path))
     text = TextStream(chunk.path, progress, chunk.start, chunk.end, chunk.name)
     tokenizer = Tokenizer(text, chunk.first_event)
     with ArgumentFile(chunk.arguments) as arguments:
@@ -149,18 +151,33 @@ def join_batches(batches: list[pa.Table]) -> pa.Table:
 
 def _columns(batch: Batch, arguments: ArgumentFile, log: NoticeLog) -> pa.Table:
     """Return a batch of events as a table, and write their arguments to the file."""
-    texts = batch["args"]
-    texts = pc.if_else(pc.equal(texts, ""), "{}", texts)
-    is_object = pc.starts_with(texts, "{")
-    if not pc.all(is_object).as_py():
-        wrapped = pc.binary_join_element_wise('{"value":', texts, "}", "")
-        texts = pc.if_else(is_object, texts, pc.if_else(pc.equal(texts, "null"), "{}", wrapped))
-    texts, deep = flatten_deep_values(texts)
-    log.about(deep + arguments.count, "warning", "arguments-too-deep", limit=limits.NESTING)
-    arguments.append(texts)
+    _write_arguments(batch, arguments, log)
     columns = {"head": batch.heads(len(REPEATED_FIELDS))}
     for key in filter(batch.has, OPTIONAL_FIELDS):
         columns[key] = batch[key].dictionary_encode()
     for key in ("ts", "dur"):
         columns[key], columns[f"{key}_fraction"] = times.parse(batch[key])
     return pa.table(columns)
+
+
+def _write_arguments(batch: Batch, file: ArgumentFile, log: NoticeLog) -> None:
+    """Write the arguments of each event as a JSON object."""
+    texts, templates = batch["args"], batch.argument_templates
+    texts = pc.if_else(pc.equal(texts, ""), "{}", texts)
+    if templates:  # what holds for a template holds for all its objects
+        distinct = templates.texts.view(pa.string())
+        if _as_flat_objects(distinct)[0].equals(distinct):
+            file.append(texts, templates)
+            return
+    texts, deep = _as_flat_objects(texts)
+    log.about(deep + file.count, "warning", "arguments-too-deep", limit=limits.NESTING)
+    file.append(texts)
+
+
+def _as_flat_objects(texts: pa.Array) -> tuple[pa.Array, Array]:
+    """Return JSON values as objects that do not nest too deeply, and which of them did."""
+    is_object = pc.starts_with(texts, "{")
+    if not pc.all(is_object).as_py():
+        wrapped = pc.binary_join_element_wise('{"value":', texts, "}", "")
+        texts = pc.if_else(is_object, texts, pc.if_else(pc.equal(texts, "null"), "{}", wrapped))
+    return flatten_deep_values(texts)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler import limits
+from streamscope.profiler import limits, workers
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.readers.chrome import times
 from streamscope.profiler.readers.chrome.chunks import (
@@ -72,12 +72,13 @@ def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress)
     log, first_row = NoticeLog(), store.count
     header: dict[str, Any] = {}
     batches: list[pa.Table] = []
-    for read in (read for file in files for read in read_file(file, store, progress)):
-        log.extend(read.log, store.count - first_row)
-        store.add(read.arguments)
-        header = read.header | header
-        batches += read.batches
-        read.batches.clear()
+    with workers.worker_pool():
+        for read in (read for file in files for read in read_file(file, store, progress)):
+            log.extend(read.log, store.count - first_row)
+            store.add(read.arguments)
+            header = read.header | header
+            batches += read.batches
+            read.batches.clear()
     if not batches:
         raise StreamscopeError(
             f"{files[0]} holds no trace events. Check that the profiler was recording."
@@ -150,6 +151,8 @@ def _text_column(raw: pa.DictionaryArray) -> TextColumn:
     escaped = pc.and_(is_quoted, pc.match_substring(texts, "\\"))
     unescaped = [_unescaped(text) for text in values.filter(escaped).to_pylist()]
     texts = pc.replace_with_mask(texts, escaped, pa.array(unescaped, pa.string()))
+    if texts.equals(values) and not raw.null_count:  # as for ids that are numbers, which are many
+        return TextColumn(to_numpy(raw), texts)
     distinct = texts.dictionary_encode()
     narrow = np.int8 if len(texts) < 128 else np.int32
     return TextColumn(to_numpy(distinct).astype(narrow)[to_numpy(raw)], distinct.dictionary)
@@ -181,8 +184,9 @@ def _name_lanes(events: Events) -> None:
     """Give the lanes the names and the order that the metadata events state."""
     of_process: dict[str, dict[str, Any]] = {}
     rows = np.flatnonzero(events.phase.among("M") & events.name.among(*_METADATA))
-    for row, args in zip(rows.tolist(), events.arguments_of(rows), strict=True):
-        lane, name = events.lanes[events.lane[row]], events.name.at(row)
+    lanes, names = events.lane[rows].tolist(), events.name[rows].to_texts().to_pylist()
+    for number, name, args in zip(lanes, names, events.arguments_of(rows), strict=True):
+        lane = events.lanes[number]
         field, key = _METADATA[name]
         value = args.get(key)
         if key == "sort_index":

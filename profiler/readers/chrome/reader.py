@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 
-from streamscope.profiler import workers
 from streamscope.profiler.readers.chrome import counters, exported, times
 from streamscope.profiler.readers.chrome.bounds import is_trace
 from streamscope.profiler.readers.chrome.events import Events, read_events
@@ -19,13 +18,12 @@ from streamscope.profiler.tables.schemas import Kind
 
 
 def read(reading: Reading) -> Profile:
-    with workers.worker_pool():
-        files = [file.absolute() for file in reading.files[TRACE.name]]
-        events = read_events(files, reading.store, reading.progress)
-        pa.default_memory_pool().release_unused()  # from here on, NumPy needs the room
-        if exported.matches(events) and exported.is_intact(events):
-            return exported.read(events)
-        trace = _classify(events)
+    files = [file.absolute() for file in reading.files[TRACE.name]]
+    events = read_events(files, reading.store, reading.progress)
+    pa.default_memory_pool().release_unused()  # from here on, NumPy needs the room
+    if exported.matches(events) and exported.is_intact(events):
+        return exported.read(events)
+    trace = _classify(events)
     del events  # building needs the room
     return trace.build()
 

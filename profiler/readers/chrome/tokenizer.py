@@ -1,7 +1,7 @@
 """Cuts a trace file into batches of events.
 
-The fast path cuts a megabyte at what looks like an event boundary and decodes it in one call.
-A wrong cut, the end of the list and real damage all fail to decode; only then is that
+The fast path cuts a few megabytes at what looks like an event boundary and decodes them in one
+call. A wrong cut, the end of the list and real damage all fail to decode. Only then is one
 megabyte walked event by event.
 """
 
@@ -15,6 +15,7 @@ from streamscope.profiler import limits
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.readers.chrome import bounds
 from streamscope.profiler.readers.chrome.batches import (
+    LARGEST_BATCH,
     UNDECODABLE,
     Batch,
     BatchDecoder,
@@ -47,7 +48,7 @@ class Tokenizer:
         self.log = NoticeLog()
         self.header = Header(self.log)
         self.count = 0  # events so far
-        self._decoder = BatchDecoder()
+        self._decoder = BatchDecoder(LARGEST_BATCH if text.end else BLOCK_SIZE)
         self._is_bare = False  # a list with no object around it, which need not be closed
         self._is_in_document = False  # a list has ended, but not the object around it
         self._reached_chunk_end = False  # the text is a chunk, and ends after a whole event
@@ -114,11 +115,14 @@ class Tokenizer:
         """Yield the events of one list. `closed` says that it should end with a bracket."""
         text, done = self.text, False
         while not done:
-            text.fill(BLOCK_SIZE)
+            wanted = self._decoder.batch_size
+            text.fill(wanted)
             if text.end and text.ended and (events := self._decode_rest_of_chunk()) is not None:
                 done, self._reached_chunk_end = True, True
             else:
-                events = self._cut_and_decode()
+                events = self._cut_and_decode(wanted)
+            if events is None and wanted > BLOCK_SIZE:  # the fault may lie further on
+                events = self._cut_and_decode(BLOCK_SIZE)
             if events is None:
                 events = Batch([])
                 done = self._walk(events.parsed, closed)
@@ -128,29 +132,33 @@ class Tokenizer:
 
     def _decode_rest_of_chunk(self) -> Batch | None:
         """Decode the rest of a chunk in one call, or return None if that fails."""
-        events = self._decoder.decode(self.text.buffer.rstrip().removesuffix(","))
+        events = self._decoder.decode(self.text.buffer)
         if events is not None:
             self.text.drop(len(self.text.buffer))
         return events
 
-    def _cut_and_decode(self) -> Batch | None:
-        """Decode the buffer up to its last likely event boundary, or return None if that fails."""
+    def _cut_and_decode(self, most: int) -> Batch | None:
+        """Decode up to `most` characters, as far as a likely event boundary; None if that fails."""
         buffer = self.text.buffer
-        near_end = max(len(buffer) - BLOCK_SIZE // 64, 0)
+        end = min(most, len(buffer))
+        near_end = max(end - BLOCK_SIZE // 64, 0)
         cuts = next(
-            filter(None, (list(pattern.finditer(buffer, near_end)) for pattern in _CUTS)), None
+            filter(None, (list(cut.finditer(buffer, near_end, end)) for cut in _CUTS)), None
         )
         if not cuts:
             return None
-        events = self._decoder.decode(buffer[: cuts[-1].start() + 1])
+        events = self._decoder.decode(buffer[: cuts[-1].end()])
         if events is not None:
             self.text.drop(cuts[-1].end())
         return events
 
     def _walk(self, events: list[Event], closed: bool) -> bool:
-        """Read the buffer one event at a time. Return True at the end of the list."""
+        """Read up to a megabyte, one event at a time. Return True at the end of the list."""
         text, buffer, at = self.text, self.text.buffer, 0
         while (at := bounds.after_separators(buffer, at)) < len(buffer):
+            if at > BLOCK_SIZE:
+                text.drop(at)
+                return False
             if bounds.ends_list(buffer, at):
                 self._is_in_document = closed and not self._is_bare
                 text.drop(at + 1)

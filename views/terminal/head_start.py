@@ -1,0 +1,65 @@
+"""Starts the workers for a large trace first, so that they import while the command does.
+
+Nothing is parsed yet, so this is a guess from the words of the command line. A wrong guess costs
+only idle processes. Importing this module must not import NumPy or Arrow, which takes long.
+"""
+
+import os
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from itertools import islice, takewhile
+from pathlib import Path
+
+from streamscope.profiler import workers
+from streamscope.profiler.cache_folder import has_entry_for
+
+_READER = "streamscope.profiler.readers.chrome.chunks"
+_SEARCHED_FOLDERS = 16
+
+
+def start_workers(words: Sequence[str]) -> None:
+    """Start workers if the command is about to read one large trace."""
+    if not (count := workers_needed(words)):
+        return
+    # New processes inherit both settings, so an early Ctrl+C gives no traceback and no warning.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with _variable("PYTHONWARNINGS", "ignore"):
+        workers.start_early(count, _READER)
+    signal.signal(signal.SIGINT, handler)
+    with _variable("OPENBLAS_NUM_THREADS", "1"):  # its idle threads would keep every core busy
+        import_module("numpy")
+
+
+def workers_needed(words: Sequence[str]) -> int:
+    """Return how many workers the trace that these words name will be read with."""
+    names = list(takewhile(lambda word: not word.startswith("-"), words))
+    if names[:1] in (["import"], ["open"], ["summary"], ["export"], ["what-if"]):
+        del names[0]
+    with suppress(OSError, RuntimeError):  # the command will report what is wrong with the path
+        if len(names) == 1:
+            path = Path(names[0]).resolve()
+            large = [size for size in _json_sizes(path) if size >= workers.BYTES_PER_PROCESS]
+            if len(large) == 1 and not has_entry_for([str(path)]):
+                return workers.process_count(1 + large[0] // workers.BYTES_PER_PROCESS) - 1
+    return 0
+
+
+def _json_sizes(path: Path) -> Iterator[int]:
+    """Yield the size of a JSON file, or of those in a folder and its first subfolders."""
+    folders = islice(os.walk(path), _SEARCHED_FOLDERS)
+    files = [path, *(Path(folder, name) for folder, _, names in folders for name in names)]
+    return (file.stat().st_size for file in files if file.suffix == ".json")
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable during the block, unless the user has set it."""
+    is_ours = name not in os.environ
+    os.environ.setdefault(name, value)
+    try:
+        yield
+    finally:
+        if is_ours:
+            del os.environ[name]
