@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 
 from streamscope.profiler.tables import json_templates
 from streamscope.profiler.tables.columns import NONE, Array, make_table, run_edges
-from streamscope.profiler.tables.json_templates import Templates
 from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
 from streamscope.profiler.tables.schemas import SCHEMAS
+from streamscope.profiler.tables.text_column import TextColumn
 
 # One file is in memory at a time. Later files are larger, so that there are few.
 _FILE_BYTES = 2**25
@@ -29,10 +29,10 @@ class ArgumentFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.count, self.size = path, 0, 0
-        self.templates: list[Templates | None] = []  # of each batch, if its writer knew them
+        self.templates: list[TextColumn | None] = []  # of each batch, if its writer knew them
         self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
 
-    def append(self, texts: pa.Array, templates: Templates | None = None) -> None:
+    def append(self, texts: pa.Array, templates: TextColumn | None = None) -> None:
         self.templates.append(templates)
         self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
         self.count += len(texts)
@@ -237,18 +237,20 @@ def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
 
 
 def _values(
-    objects: pa.Array, rows: Array, keys: Sequence[str], known: Templates | None = None
+    objects: pa.Array, rows: Array, keys: Sequence[str], known: TextColumn | None = None
 ) -> list[pa.Array]:
-    """Return, for each key, its value in these rows as JSON text."""
+    """Return, for each key, its value in these rows as JSON text. `known` are the templates."""
     if known:
-        templates: Templates | None = known[rows]
+        templates: TextColumn | None = known[rows].compact()
     else:
         objects, rows = objects.take(rows), np.arange(len(rows))
         templates = json_templates.find(objects)
-    if templates and (offsets := templates.offsets(keys)) is not None:
+    if templates and (offsets := json_templates.value_offsets(templates.texts, keys)) is not None:
         starts = text_and_edges(objects)[1][rows, None]
         return [
             json_templates.values_at(objects, of_key.take(templates.codes, axis=0) + starts)
+            if of_key.any()
+            else pa.repeat("", len(rows))
             for of_key in offsets.swapaxes(0, 1)
         ]
     text, _ = text_and_edges(objects.take(rows) if known else objects)

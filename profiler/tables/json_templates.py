@@ -7,7 +7,6 @@ invalid, and each value lies at the same offset in all of them.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +22,7 @@ from streamscope.profiler.tables.raw_fields import (
     byte_ranges,
     text_and_edges,
 )
+from streamscope.profiler.tables.text_column import TextColumn
 
 MIN_OBJECTS = 256  # fewer are quicker to parse one by one
 MIN_REPEATS = 2  # objects for each template, on average
@@ -32,44 +32,8 @@ _MASKED_AT_ONCE = 2**17  # bytes; all steps of the masking then work in the proc
 _ESCAPE_WITH_DIGITS = re.compile(rb'\\u(0[^"]*+"\s*+:|[dD])')
 
 
-@dataclass(frozen=True)
-class Templates:
-    """Holds the distinct templates of some objects, and which of them each object has."""
-
-    codes: Array
-    texts: pa.Array
-
-    def __getitem__(self, rows: Array) -> "Templates":
-        """Return the templates of some of the objects."""
-        codes = self.codes[rows]
-        is_used = np.bincount(codes, minlength=len(self.texts)) > 0
-        return Templates((np.cumsum(is_used) - 1)[codes], self.texts.filter(is_used))
-
-    def offsets(self, keys: Sequence[str], suffix: bytes = b"") -> Array | None:
-        """Return where the value of each key starts and ends in each template.
-
-        The result has the shape (templates, keys, 2). An absent value is an empty range at the
-        start. Each object must be followed by `suffix`, apart from white space. The result is None
-        if an object is invalid, or if a key has digits. Then the objects must all be parsed.
-        """
-        if any(map(str.isdigit, "".join(keys))):
-            return None
-        keys = tuple(keys)
-        offsets = [_offsets(template, keys, suffix) for template in self.texts.to_pylist()]
-        if not all(offsets):
-            return None
-        return np.frombuffer(b"".join(offsets), np.int32).reshape(len(offsets), len(keys), 2)
-
-    def of_values(self, offsets: Array, absent: str) -> "Templates":
-        """Return the templates of the values at these offsets. `absent` stands for an empty one."""
-        values = values_at(self.texts, offsets + text_and_edges(self.texts)[1][:-1, None])
-        distinct = pc.if_else(pc.equal(values, ""), absent, values).dictionary_encode()
-        codes = to_numpy(distinct).astype(np.min_scalar_type(len(distinct)))
-        return Templates(codes[self.codes], distinct.dictionary.view(pa.binary()))
-
-
-def find(objects: pa.Array) -> Templates | None:
-    """Return the templates of the objects, or None if the objects are too few or too varied."""
+def find(objects: pa.Array) -> TextColumn | None:
+    """Return the template of each object, or None if the objects are too few or too varied."""
     if len(objects) < MIN_OBJECTS:
         return None
     text, edges = text_and_edges(objects)
@@ -78,7 +42,31 @@ def find(objects: pa.Array) -> Templates | None:
     templates = binary_array(_masked(text), edges - edges[0]).dictionary_encode()
     if MIN_REPEATS * len(templates.dictionary) > len(objects):
         return None
-    return Templates(to_numpy(templates), templates.dictionary)
+    return TextColumn(to_numpy(templates), templates.dictionary)
+
+
+def value_offsets(templates: pa.Array, keys: Sequence[str], suffix: bytes = b"") -> Array | None:
+    """Return where the value of each key starts and ends in each template.
+
+    The result has the shape (templates, keys, 2). An absent value is an empty range at the start.
+    Each object must be followed by `suffix`, apart from white space. The result is None if an
+    object is invalid, or if a key has digits. Then the objects must all be parsed.
+    """
+    if any(map(str.isdigit, "".join(keys))):
+        return None
+    keys, as_bytes = tuple(keys), templates.view(pa.binary()).to_pylist()
+    offsets = [_offsets(template, keys, suffix) for template in as_bytes]
+    if not all(offsets):
+        return None
+    return np.frombuffer(b"".join(offsets), np.int32).reshape(len(offsets), len(keys), 2)
+
+
+def templates_of_values(templates: TextColumn, offsets: Array, absent: str) -> TextColumn:
+    """Return the templates of the values at these offsets. `absent` stands for an empty one."""
+    values = values_at(templates.texts, offsets + text_and_edges(templates.texts)[1][:-1, None])
+    distinct = TextColumn.of(pc.if_else(pc.equal(values, ""), absent, values))
+    codes = distinct.codes.astype(np.min_scalar_type(len(distinct.texts)))
+    return TextColumn(codes[templates.codes], distinct.texts)
 
 
 def values_at(objects: pa.Array, ranges: Array) -> pa.Array:
@@ -87,19 +75,16 @@ def values_at(objects: pa.Array, ranges: Array) -> pa.Array:
 
 
 def _masked(text: Array) -> Array:
-    """Return the text with each digit as 1. A leading zero stays, because JSON has rules for it."""
+    """Return the text with each digit as 9. A leading zero stays, because JSON has rules for it."""
     masked = np.empty_like(text)
     masked[:1] = text[:1]
     for first in range(1, len(text), _MASKED_AT_ONCE):
-        part, digit = (whole[first : first + _MASKED_AT_ONCE] for whole in (text, masked))
-        before = text[first - 1 :][: len(part)]
-        np.subtract(part, np.uint8(ord("0")), out=digit)
-        is_masked = before - np.uint8(ord(".")) <= ord("9") - ord(".")
-        is_masked |= digit != 0
-        is_masked &= digit < 10
-        digit -= np.uint8(1)
-        digit *= is_masked.view(np.uint8)
-        np.subtract(part, digit, out=digit)
+        part = slice(first, first + _MASKED_AT_ONCE)
+        to_nine = np.uint8(ord("9")) - text[first - 1 : part.stop]  # below 10 for a digit
+        is_within_number = to_nine[:-1] <= ord("9") - ord(".")
+        to_nine = to_nine[1:]
+        to_nine *= (to_nine < is_within_number.view(np.uint8) + np.uint8(9)).view(np.uint8)
+        np.add(text[part], to_nine, out=masked[part])
     return masked
 
 

@@ -59,8 +59,14 @@ class TextColumn:
         """Return the text of each row, without a dictionary."""
         return self.texts.take(self.codes)
 
+    def compact(self) -> "TextColumn":
+        """Return the column with only the texts that are in use."""
+        used = np.bincount(self.codes, minlength=len(self.texts)) > 0
+        return TextColumn(
+            (np.cumsum(used, dtype=np.int32) - 1)[self.codes], self.texts.filter(used)
+        )
+
     def to_arrow(self) -> pa.DictionaryArray:
         """Return an Arrow column that keeps only the texts in use."""
-        used = np.bincount(self.codes, minlength=len(self.texts)) > 0
-        codes = (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
-        return pa.DictionaryArray.from_arrays(codes, self.texts.filter(used))
+        compact = self.compact()
+        return pa.DictionaryArray.from_arrays(compact.codes, compact.texts)

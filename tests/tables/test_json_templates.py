@@ -20,7 +20,7 @@ VALUES = SCALARS | st.lists(SCALARS, max_size=2) | st.dictionaries(st.sampled_fr
 def found(texts, keys, suffix=b""):
     """Return the text of each key's value in each object, or None if templates do not serve."""
     templates = json_templates.find(pa.array(["skipped", *texts])[1:])
-    if not templates or (offsets := templates.offsets(keys, suffix)) is None:
+    if (offsets := json_templates.value_offsets(templates.texts, keys, suffix)) is None:
         return None
     return [
         [text.encode()[start:end].decode() for start, end in offsets[code]]

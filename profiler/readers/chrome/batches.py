@@ -13,7 +13,6 @@ from msgspec import Raw
 from streamscope.profiler.readers.text import BLOCK_SIZE
 from streamscope.profiler.tables import json_templates
 from streamscope.profiler.tables.columns import Array, to_numpy
-from streamscope.profiler.tables.json_templates import Templates
 from streamscope.profiler.tables.raw_fields import (
     ABSENT,
     Fields,
@@ -21,6 +20,7 @@ from streamscope.profiler.tables.raw_fields import (
     byte_ranges,
     text_and_edges,
 )
+from streamscope.profiler.tables.text_column import TextColumn
 
 UNDECODABLE = (msgspec.DecodeError, RecursionError)
 _VARYING_FIELDS = ("ts", "dur", "id", "args")
@@ -69,7 +69,7 @@ class Batch:
     parsed: list[Event]  # all of one type
     source: Array | None = None  # the parsed event that stands for each event, unless all are there
     varying: Mapping[str, pa.Array] = field(default_factory=dict)  # of each event
-    argument_templates: Templates | None = None  # with `{}` for absent arguments
+    argument_templates: TextColumn | None = None  # with `{}` for absent arguments
 
     def __len__(self) -> int:
         return len(self.parsed if self.source is None else self.source)
@@ -118,8 +118,10 @@ class BatchDecoder:
 
     def _decode_by_template(self, text: bytes) -> Batch | None:
         events = _split(np.frombuffer(text, np.uint8))
-        templates = json_templates.find(events)
-        if not templates or (offsets := templates.offsets(_VARYING_FIELDS, suffix=b",")) is None:
+        if not (templates := json_templates.find(events)):
+            return None
+        offsets = json_templates.value_offsets(templates.texts, _VARYING_FIELDS, suffix=b",")
+        if offsets is None:
             return None
         ranges = offsets.take(templates.codes, axis=0) + text_and_edges(events)[1][:-1, None, None]
         source = to_numpy(_without(events, ranges).dictionary_encode())
@@ -131,8 +133,9 @@ class BatchDecoder:
             key: json_templates.values_at(events, ranges[:, at])
             for at, key in enumerate(_VARYING_FIELDS)
         }
-        of_arguments = offsets[:, _VARYING_FIELDS.index("args")]
-        return Batch(parsed, source, varying, templates.of_values(of_arguments, absent="{}"))
+        at_arguments = offsets[:, _VARYING_FIELDS.index("args")]
+        of_arguments = json_templates.templates_of_values(templates, at_arguments, absent="{}")
+        return Batch(parsed, source, varying, of_arguments)
 
     def _parse(self, events: bytes) -> list[Event] | None:
         """Parse events in full, or return None. Once one has a rare field, expect more such."""

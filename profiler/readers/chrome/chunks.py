@@ -164,11 +164,10 @@ def _write_arguments(batch: Batch, file: ArgumentFile, log: NoticeLog) -> None:
     """Write the arguments of each event as a JSON object."""
     texts, templates = batch["args"], batch.argument_templates
     texts = pc.if_else(pc.equal(texts, ""), "{}", texts)
-    if templates:  # what holds for a template holds for all its objects
-        distinct = templates.texts.view(pa.string())
-        if _as_flat_objects(distinct)[0].equals(distinct):
-            file.append(texts, templates)
-            return
+    # What holds for a template holds for all its objects.
+    if templates and _as_flat_objects(templates.texts)[0].equals(templates.texts):
+        file.append(texts, templates)
+        return
     texts, deep = _as_flat_objects(texts)
     log.about(deep + file.count, "warning", "arguments-too-deep", limit=limits.NESTING)
     file.append(texts)

@@ -116,8 +116,8 @@ def memory_events(events: Events, time: Array) -> Array:
     return np.flatnonzero(is_memory & (time != MISSING))
 
 
-def add_allocations(trace: Trace, events: Events, time: Array, rows: Array) -> None:
-    """Add allocations and frees. They lie on the host thread that made them."""
+def read_allocations(events: Events, time: Array, rows: Array) -> pa.Table:
+    """Return the allocations and frees. They lie on the host thread that made them."""
     keys = ("Device Type", "Device Id", "Addr", "Bytes", "Total Allocated", "Total Reserved")
     kind, device, address, size, allocated, reserved = events.pick(rows, *keys)
     columns = {
@@ -131,9 +131,7 @@ def add_allocations(trace: Trace, events: Events, time: Array, rows: Array) -> N
         "allocated": nullable(parse_integers(allocated)),
         "reserved": nullable(parse_integers(reserved)),
     }
-    allocations = make_table("allocations", columns)
-    trace.add("allocations", allocations)
-    _add_memory_counters(trace, allocations)
+    return make_table("allocations", columns)
 
 
 def _matching(texts: pa.Array, pattern: str) -> pa.Array:
@@ -141,8 +139,9 @@ def _matching(texts: pa.Array, pattern: str) -> pa.Array:
     return pc.if_else(TextColumn.of(texts).matching(pattern), texts, None)
 
 
-def _add_memory_counters(trace: Trace, allocations: pa.Table) -> None:
-    """Add the allocated and reserved bytes as lanes, under the streams of their device."""
+def add_allocations(trace: Trace, allocations: pa.Table) -> None:
+    """Add allocations, and their totals as lanes under the streams of their device."""
+    trace.add("allocations", allocations)
     streams = {track.device: track for track in trace.tracks if track.role == "stream"}
     for device in np.unique(to_numpy(allocations["device"].drop_null())).tolist():
         group = streams[device].group if device in streams else f"Device {device} memory"

@@ -25,7 +25,7 @@ from streamscope.profiler.readers.text import Progress
 from streamscope.profiler.readers.trace import Lane
 from streamscope.profiler.tables import arguments
 from streamscope.profiler.tables.arguments import ArgumentStore
-from streamscope.profiler.tables.columns import Array, contiguous, to_numpy
+from streamscope.profiler.tables.columns import NONE, Array, contiguous, to_numpy
 from streamscope.profiler.tables.notices import NoticeLog
 from streamscope.profiler.tables.raw_fields import Fields
 from streamscope.profiler.tables.text_column import TextColumn
@@ -141,8 +141,9 @@ def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress)
 def _text_column(raw: pa.DictionaryArray) -> TextColumn:
     """Return raw JSON values as text, decoding each distinct one once. 7 equals "7" then."""
     values = raw.dictionary
-    if raw.null_count:  # the code of a null is -1, which stands for the last value
+    if raw.null_count and values.index("").as_py() == NONE:
         values = pa.concat_arrays([values, pa.array([""])])
+    codes = to_numpy(raw, values.index("").as_py())  # a null is a field that a whole batch lacks
     is_quoted = pc.starts_with(values, '"')
     unquoted = pc.binary_slice(values.view(pa.binary()), 1, -1)
     texts = pc.if_else(
@@ -151,11 +152,11 @@ def _text_column(raw: pa.DictionaryArray) -> TextColumn:
     escaped = pc.and_(is_quoted, pc.match_substring(texts, "\\"))
     unescaped = [_unescaped(text) for text in values.filter(escaped).to_pylist()]
     texts = pc.replace_with_mask(texts, escaped, pa.array(unescaped, pa.string()))
-    if texts.equals(values) and not raw.null_count:  # as for ids that are numbers, which are many
-        return TextColumn(to_numpy(raw), texts)
+    if texts.equals(values) and len(texts) >= 128:  # as with the many ids that are numbers
+        return TextColumn(codes, texts)
     distinct = texts.dictionary_encode()
     narrow = np.int8 if len(texts) < 128 else np.int32
-    return TextColumn(to_numpy(distinct).astype(narrow)[to_numpy(raw)], distinct.dictionary)
+    return TextColumn(to_numpy(distinct).astype(narrow)[codes], distinct.dictionary)
 
 
 def _unescaped(text: str) -> str:

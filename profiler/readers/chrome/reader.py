@@ -1,5 +1,7 @@
 """Reads a Chrome trace: the JSON event format that most profilers write."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 
@@ -32,17 +34,19 @@ def _classify(events: Events) -> Trace:
     """Return the events as a trace, with the kinds, tracks and links that its producer means."""
     producer = GENERIC if exported.matches(events) else recognise(events)
     trace, timing = make_trace(events, producer.name, producer.unit_ns)
-    producer.describe(trace)
+    memory = counters.memory_events(events, timing.time)
+    with ThreadPoolExecutor(1) as thread:  # both work mostly outside the GIL
+        allocations = thread.submit(counters.read_allocations, events, timing.time, memory)
+        producer.describe(trace)
     move_async_spans(trace)
     unknown = np.flatnonzero(~events.phase.among("", *"XBEiIRCstfbenSTpFM"))
     events.log.about(unknown, "info", "unknown-phase")
     nameless = np.flatnonzero(events.phase.among("") & (events.ts.whole != MISSING))
     events.log.about(nameless, "warning", "no-phase")
 
-    memory = counters.memory_events(events, timing.time)
     _add_instants(trace, events, timing, leave_out=memory)
     counters.add_counters(trace, events, timing.time)
-    counters.add_allocations(trace, events, timing.time, memory)
+    counters.add_allocations(trace, allocations.result())
     exact_time = timing.time
     if np.any(trace.kind == Kind.INSTRUCTION):
         exact_time = times.fine(events.ts, producer.unit_ns, timing.origin_ns)

@@ -83,7 +83,7 @@ def _paired(events: Events, time: Array) -> tuple[Array, Array, Array, Array]:
     rows = np.flatnonzero(events.phase.among(*"beSF") & timed)
     pids = np.unique([lane.pid for lane in events.lanes], return_inverse=True)[1]
     # An id is global unless it says `local`; the older S and F always pair across processes.
-    scope = np.where(events.id[rows].matching('"local"'), pids[events.lane[rows]] + 1, 0)
+    scope = np.where(events.id[rows].compact().matching('"local"'), pids[events.lane[rows]] + 1, 0)
     keys = (
         column.codes[rows] for column in (events.category, events.scope, events.id, events.name)
     )
