@@ -17,7 +17,7 @@ from streamscope.collectors.tensor_library import TensorLibrary
 from streamscope.profiler.callers import Line
 from streamscope.profiler.runtime.activities import Call, Run, StreamId
 from streamscope.profiler.runtime.simulation import Simulation
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.builder import Builder
 from streamscope.profiler.tables.columns import (
     NONE,

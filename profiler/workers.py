@@ -1,6 +1,7 @@
 """Runs jobs in parallel, on this machine's cores or on a cluster."""
 
 import multiprocessing
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -25,7 +26,7 @@ PROCESS_BYTES = 2**27  # the memory that a worker needs before its job does
 BYTES_PER_PROCESS = 48 * 2**20  # one process reads this much of a trace while another starts
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _FALLBACK_LOCK = threading.Lock()
-_THREADS = 4
+_MOST_THREADS = 4  # with more, they mostly wait for the GIL
 
 
 @dataclass
@@ -187,10 +188,11 @@ def threaded_map(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator
     Only a few jobs are begun ahead, so that their results do not pile up in memory.
     """
     begun: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(_THREADS) as threads:
+    count = min(os.cpu_count() or 1, _MOST_THREADS)
+    with ThreadPoolExecutor(count) as threads:
         for job in jobs:
             begun.append(threads.submit(work, job))
-            if len(begun) == _THREADS:
+            if len(begun) > count + 1:
                 yield begun.popleft().result()
         while begun:
             yield begun.popleft().result()

@@ -14,7 +14,7 @@ from streamscope.profiler.cache_folder import DIGEST_LENGTH, PROFILES, cache_fol
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.readers.databases.files import pending_logs
 from streamscope.profiler.tables import saved
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.profile import Profile
 from streamscope.profiler.tables.staging import staging
 
@@ -100,7 +100,7 @@ def writing() -> Iterator[None]:
 def _write(target: Path, read: Callable[[ArgumentStore], Profile]) -> None:
     with staging(folder()) as work:
         store = ArgumentStore(work)
-        saved.write(read(store), work, store.files)
+        saved.write(read(store), work, store.files, store.spilled)
         pa.default_memory_pool().release_unused()  # the tables come back mapped from the disk
         try:
             work.rename(target)

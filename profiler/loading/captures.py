@@ -12,7 +12,7 @@ from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.readers.registry import KINDS, READERS
 from streamscope.profiler.readers.text import Progress, no_progress
 from streamscope.profiler.readers.typed_tables.classes import with_communication_marked
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.merge import with_part
 from streamscope.profiler.tables.notices import with_notices
 from streamscope.profiler.tables.profile import Profile

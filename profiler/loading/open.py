@@ -21,7 +21,7 @@ from streamscope.profiler.readers.typed_tables.classes import (
     with_communication_marked,
 )
 from streamscope.profiler.tables import saved
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import NoticeLog, with_notices
 from streamscope.profiler.tables.profile import Profile
 

@@ -15,7 +15,7 @@ from streamscope.profiler.loading.captures import Capture, read_capture
 from streamscope.profiler.readers.producers.ascend import rank_of
 from streamscope.profiler.readers.text import Progress, likely_text_size, no_progress
 from streamscope.profiler.readers.typed_tables.classes import rules_digest
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import NoticeLog, with_notices
 from streamscope.profiler.tables.profile import Profile
 from streamscope.profiler.tables.schemas import Notice

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from streamscope.profiler.readers.text import Progress
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import NoticeLog
 from streamscope.profiler.tables.profile import Profile
 

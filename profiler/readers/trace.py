@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.builder import Builder
 from streamscope.profiler.tables.columns import Array
 from streamscope.profiler.tables.notices import NoticeLog

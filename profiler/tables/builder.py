@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamscope.profiler import limits
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.assemble import assemble, links
 from streamscope.profiler.tables.columns import (
     MISSING,

@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +13,8 @@ import pyarrow as pa
 import xxhash
 
 from streamscope.profiler.errors import StreamscopeError
-from streamscope.profiler.tables.arguments import ArgumentStore, mapped
+from streamscope.profiler.tables.argument_store import ArgumentStore, Spilled
+from streamscope.profiler.tables.arguments import mapped
 from streamscope.profiler.tables.columns import make_table
 from streamscope.profiler.tables.migrations import migrate
 from streamscope.profiler.tables.profile import Metadata, Profile, tables
@@ -107,21 +108,33 @@ def _in_memory(files: Sequence[Path]) -> pa.Table:
     return pa.concat_tables(pa.ipc.open_file(file.read_bytes()).read_all() for file in files)
 
 
-def write(profile: Profile, folder: Path, argument_files: Sequence[Path] = ()) -> None:
+def write(
+    profile: Profile,
+    folder: Path,
+    argument_files: Sequence[Path] = (),
+    spilled: Mapping[str, Spilled] | None = None,
+) -> None:
     """Write a profile into `folder`.
 
-    `argument_files` are files of arguments that are already there.
+    `argument_files` are files of arguments that are already there. The file of a `spilled` table
+    is moved there if the profile still has that table, and is otherwise removed.
     """
     files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
-    with ThreadPoolExecutor(1) as thread:
-        summing = {file.name: thread.submit(_checksum, file) for file in argument_files}
+    with ThreadPoolExecutor(2) as threads:
+        summing = {file.name: threads.submit(_checksum, file) for file in argument_files}
         for name, rows in tables(profile).items():
+            file, own = folder / f"{name}.arrow", (spilled or {}).get(name)
+            if own and own.rows is rows and len(rows):
+                own.file.rename(file)
             # Most empty tables get no file, as a run may hold hundreds of models.
-            if (len(rows) or name in _ALWAYS_WRITTEN) and name not in files:
-                file = folder / f"{name}.arrow"
+            elif (len(rows) or name in _ALWAYS_WRITTEN) and name not in files:
                 with pa.ipc.new_file(str(file), rows.schema) as writer:
                     writer.write_table(rows if name in _KEPT_IN_BATCHES else rows.combine_chunks())
-                files[name], summing[file.name] = [file.name], thread.submit(_checksum, file)
+            else:
+                continue
+            files[name], summing[file.name] = [file.name], threads.submit(_checksum, file)
+    for own in (spilled or {}).values():
+        own.file.unlink(missing_ok=True)
     for at, model in enumerate(profile.models):
         (folder / MODELS / str(at)).mkdir(parents=True)
         write(model, folder / MODELS / str(at))
@@ -160,7 +173,7 @@ def save_while_reading(
         store, joined = ArgumentStore(new.parent), new / "arguments.arrow"
         with store.joined_into(joined):
             profile = read(store)
-        write(profile, new, [joined] if joined.exists() else [])
+        write(profile, new, [joined] if joined.exists() else [], store.spilled)
     return profile
 
 

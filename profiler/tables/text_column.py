@@ -26,7 +26,7 @@ class TextColumn:
             array = array.cast(pa.string()).fill_null("").dictionary_encode()
         return cls(to_numpy(array), array.dictionary)
 
-    def __getitem__(self, rows: Array) -> "TextColumn":
+    def __getitem__(self, rows: Array | slice) -> "TextColumn":
         return TextColumn(self.codes[rows], self.texts)
 
     def merged(self) -> "TextColumn":

@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from streamscope.profiler.tables.arguments import ArgumentFile, ArgumentStore, mapped
+from streamscope.profiler.tables.argument_store import ArgumentFile, ArgumentStore
+from streamscope.profiler.tables.arguments import mapped
 
 
 def fill(store):
@@ -31,8 +32,9 @@ def test_a_copy_that_fails_does_not_harm_the_store(tmp_path):
 def test_batches_that_were_stored_in_one_go_keep_their_rows(tmp_path):
     store = ArgumentStore(tmp_path)
     with store.joined_into(tmp_path / "joined"):
-        rows = store.extend([pa.array(['{"at":0}']), pa.array(['{"at":1}', '{"at":2}'])])
+        with store.filling() as file:
+            file.append(pa.array(['{"at":0}']))
+            file.append(pa.array(['{"at":1}', '{"at":2}']))
         arguments = store.table()
-    assert rows.tolist() == [0, 1, 2]
     assert mapped([tmp_path / "joined"]) == arguments
     assert arguments["json"].to_pylist() == [f'{{"at":{at}}}' for at in range(3)]

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamscope.profiler.tables import json_templates
-from streamscope.profiler.tables.arguments import ArgumentFile, ArgumentStore, pick
+from streamscope.profiler.tables.argument_store import ArgumentFile, ArgumentStore
+from streamscope.profiler.tables.arguments import pick
 from streamscope.profiler.tables.json_templates import MIN_OBJECTS
 
 KEYS = ["size", "External id", "größe"]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from streamscope.profiler.loading.open import Opened, Watcher, open_paths
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import notices
 from streamscope.profiler.tables.profile import Profile
 from streamscope.views.notices import message

@@ -32,7 +32,7 @@ from streamscope.profiler.readers.text import (
     likely_text_size,
     no_progress,
 )
-from streamscope.profiler.tables.arguments import ArgumentFile, ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentFile, ArgumentStore
 from streamscope.profiler.tables.columns import Array
 from streamscope.profiler.tables.notices import NoticeLog
 

@@ -24,7 +24,7 @@ from streamscope.profiler.readers.chrome.chunks import (
 from streamscope.profiler.readers.text import Progress
 from streamscope.profiler.readers.trace import Lane
 from streamscope.profiler.tables import arguments
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.columns import NONE, Array, contiguous, to_numpy
 from streamscope.profiler.tables.notices import NoticeLog
 from streamscope.profiler.tables.raw_fields import Fields

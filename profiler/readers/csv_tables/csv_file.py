@@ -44,7 +44,7 @@ _BATCH_ROWS = 4096
 _CELLS = pa.dictionary(pa.int32(), pa.string())
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     line: int  # counted from 1
     separator: str
     titles: list[str]
@@ -74,14 +74,14 @@ def is_total_label(cell: str) -> bool:
     return _column_name(cell).rstrip(":") in _TOTALS
 
 
-def _find_header(text: str, is_header: IsHeader) -> _Header | None:
+def _find_header(text: str, is_header: IsHeader) -> Header | None:
     for number, line in enumerate(text[:HEAD_BYTES].splitlines()[:MAX_TITLE_ROWS], 1):
         for separator in sorted(SEPARATORS, key=lambda mark: -line.count(mark)):
             titles = next(
                 csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
             )
             if is_header(names := [_column_name(title) for title in titles]):
-                return _Header(number, separator, titles, names)
+                return Header(number, separator, titles, names)
     return None
 
 
@@ -106,14 +106,22 @@ def read_csv(
     limits.check_size(path.stat().st_size, limits.TABLE_BYTES, path)
     log = log or NoticeLog()
     header, columns = _read_regular(path, is_header) or _read_any(path, is_header, expected, log)
-    named = [(at, name) for at, name in enumerate(header.names) if name]
-    titles = {name: header.titles[at].strip() for at, name in named}
-    cells = {name: columns[at] for at, name in named}
+    return table_of(path, header, dict(enumerate(columns)), log)
+
+
+def table_of(
+    path: Path, header: Header, columns: dict[int, TextColumn], log: NoticeLog
+) -> CsvTable:
+    """Return a table of these columns, which are given by their positions."""
+    titles = {
+        name: title.strip() for name, title in zip(header.names, header.titles, strict=True) if name
+    }
+    cells = {header.names[at]: column for at, column in columns.items() if header.names[at]}
     return CsvTable(path, titles, cells, partial(_locate, path, header), log)
 
 
-def _read_regular(path: Path, is_header: IsHeader) -> tuple[_Header, list[TextColumn]] | None:
-    """Read a file with Arrow. Return None if `_read_any` might read it in another way."""
+def regular_header(path: Path, is_header: IsHeader) -> tuple[Header, int] | None:
+    """Return the header and the offset of the first row, or None if Arrow cannot read the file."""
     head = _head(path)
     text = head.decode("utf-8-sig", "replace")
     if not (header := _find_header(text, is_header)) or _repeated_name(header):
@@ -121,7 +129,14 @@ def _read_regular(path: Path, is_header: IsHeader) -> tuple[_Header, list[TextCo
     above = "".join(text.splitlines(keepends=True)[: header.line])
     if re.search("[\0\ufffd]", above) or not above.endswith(("\n", "\r")):
         return None
-    start = len(above.encode()) + len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    return header, len(above.encode()) + len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+
+
+def _read_regular(path: Path, is_header: IsHeader) -> tuple[Header, list[TextColumn]] | None:
+    """Read a file with Arrow. Return None if `_read_any` might read it in another way."""
+    if not (found := regular_header(path, is_header)):
+        return None
+    header, start = found
     try:
         parsed = _parse(path, start, header).columns
     except pa.ArrowInvalid:
@@ -129,26 +144,30 @@ def _read_regular(path: Path, is_header: IsHeader) -> tuple[_Header, list[TextCo
     if not len(parsed[0]):
         return None
     with ThreadPoolExecutor(pa.cpu_count()) as threads:  # Arrow works outside the GIL
-        columns = list(threads.map(_regular_cells, parsed))
+        columns = list(threads.map(regular_cells, parsed))
     regular = [column for column in columns if column]
-    is_regular = len(regular) == len(columns) and _has_only_data(regular, header)
+    is_regular = len(regular) == len(columns) and has_only_data(regular, header)
     return (header, regular) if is_regular else None
 
 
-def _parse(path: Path, start: int, header: _Header) -> pa.Table:
-    numbers = [str(at) for at in range(len(header.names))]
+def _parse(path: Path, start: int, header: Header) -> pa.Table:
+    types = {str(at): pa.string() for at in range(len(header.names))}
     with pa.OSFile(os.fsencode(path)) as file:
         return pyarrow.csv.read_csv(
             file.get_stream(start, file.size() - start),
-            pyarrow.csv.ReadOptions(column_names=numbers),
+            pyarrow.csv.ReadOptions(column_names=list(types)),
             pyarrow.csv.ParseOptions(delimiter=header.separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
         )
 
 
-def _regular_cells(column: pa.ChunkedArray) -> TextColumn | None:
-    """Return a column's cells, or None if one has a line break or a quote after a space."""
+def regular_cells(column: pa.ChunkedArray) -> TextColumn | None:
+    """Return a column's cells; None if one is not UTF-8, or has a line break or a spaced quote."""
     cells = TextColumn.of(column.dictionary_encode())
+    try:
+        cells.texts.validate(full=True)
+    except pa.ArrowInvalid:
+        return None
     all_text = cells.texts.buffers()[2].to_pybytes()
     return None if any(sign in all_text for sign in (b"\n", b"\r", b' "')) else _stripped(cells)
 
@@ -157,7 +176,7 @@ def _stripped(cells: TextColumn) -> TextColumn:
     return TextColumn(cells.codes, pc.utf8_trim_whitespace(cells.texts))
 
 
-def _has_only_data(columns: list[TextColumn], header: _Header) -> bool:
+def has_only_data(columns: list[TextColumn], header: Header) -> bool:
     """Return whether no row can be blank, a repeated header, a total or a lone note."""
     # No label has a digit, and a first column of ids may have a million distinct cells.
     first = columns[0].texts
@@ -174,7 +193,7 @@ def _has_only_data(columns: list[TextColumn], header: _Header) -> bool:
 
 def _read_any(
     path: Path, is_header: IsHeader, expected: str, log: NoticeLog
-) -> tuple[_Header, list[TextColumn]]:
+) -> tuple[Header, list[TextColumn]]:
     """Read a file row by row."""
     text = _decode(path.read_bytes(), path)
     if not (header := _find_header(text, is_header)):
@@ -192,12 +211,12 @@ def _read_any(
     return header, [_stripped(TextColumn.of(column)) for column in columns]
 
 
-def _repeated_name(header: _Header) -> str | None:
+def _repeated_name(header: Header) -> str | None:
     return next((name for name in header.names if name and header.names.count(name) > 1), None)
 
 
 def _data_rows(
-    path: Path, text: str, header: _Header, log: NoticeLog
+    path: Path, text: str, header: Header, log: NoticeLog
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with its line, unless it is blank, a repeated header, a total or cut short."""
     names = header.names
@@ -229,7 +248,7 @@ def _data_rows(
         raise StreamscopeError(f"{path}, line {line}: {error}.") from error
 
 
-def _locate(path: Path, header: _Header, row: int) -> tuple[Path, int]:
+def _locate(path: Path, header: Header, row: int) -> tuple[Path, int]:
     """Return the file and line of a row. Only an error message needs them, so this reads again."""
     rows = _data_rows(path, _decode(path.read_bytes(), path), header, NoticeLog())
     return path, next((line for line, _ in islice(rows, row, None)), header.line + row + 1)

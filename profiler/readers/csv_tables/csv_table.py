@@ -6,6 +6,7 @@ spelling, such as `1.234,5` or `12%`, is looked at in Python.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables.columns import Array, to_numpy
 from streamscope.profiler.tables.notices import NoticeLog
+from streamscope.profiler.tables.raw_fields import text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
 MISSING_MARKS = ("-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
@@ -43,7 +45,11 @@ class CsvTable:
     cells: dict[str, TextColumn]  # without the spaces around them
     locate: Callable[[int], tuple[Path, int]]  # gives the file and line of a row
     log: NoticeLog
+    # Columns that Arrow has read as numbers. They have no cells, so only `floats` gives them.
+    parsed: dict[str, Array] = field(default_factory=dict)
+    first_row: int = 0  # if the table is a part of a longer one
     _decimals: dict[tuple[str, ...], TextColumn] = field(default_factory=dict)
+    _plain: dict[str, bool] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())).codes)
@@ -54,20 +60,25 @@ class CsvTable:
 
     def column(self, *names: str) -> TextColumn:
         """Return the first of these columns that the file has. A missing value is empty."""
-        cells = next((self.cells[name] for name in names if name in self.cells), None)
-        if cells is None:
+        if not (cells := self.cells.get(self._first_of(names))):
             return TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
+        if _has_only_digits_and_points(cells.texts):
+            return cells
         is_missing = pc.is_in(pc.ascii_lower(cells.texts), pa.array(MISSING_MARKS))
         return TextColumn(cells.codes, pc.if_else(is_missing, "", cells.texts))
 
     def decimals(self, *names: str) -> TextColumn:
         """Return a column of numbers as plain text, so that a time keeps all its 19 digits."""
         if names not in self._decimals:
-            self._decimals[names] = self._with_plain_numbers(self.column(*names), names)
+            cells = self.column(*names)
+            is_done = self.decimal_mark == "." and self._is_plain(self._first_of(names))
+            self._decimals[names] = cells if is_done else self._with_plain_numbers(cells, names)
         return self._decimals[names]
 
     def floats(self, *names: str) -> Array:
         """Return a column of numbers, with NaN for a missing value."""
+        if (name := self._first_of(names)) in self.parsed:
+            return self.parsed[name]
         decimals = self.decimals(*names)
         return parse_floats(decimals.texts)[decimals.codes]
 
@@ -79,13 +90,35 @@ class CsvTable:
         """Return the numbers of a small table as a list, with None for a missing value."""
         return list(pa.array(self.floats(*names), from_pandas=True).to_pylist())
 
+    def part(self, first: int, count: int) -> "CsvTable":
+        """Return some consecutive rows as a table, with a log of its own."""
+        cells = {
+            name: column[first : first + count].compact() for name, column in self.cells.items()
+        }
+        part = CsvTable(self.path, self.titles, cells, self.locate, NoticeLog(), first_row=first)
+        part.decimal_mark = self.decimal_mark
+        return part
+
+    def _first_of(self, names: Sequence[str]) -> str:
+        return next((name for name in names if name in self.titles), "")
+
+    def _is_plain(self, name: str) -> bool:
+        """Return whether all of a column's numbers are only digits, with at most one point."""
+        if name not in self._plain:
+            is_plain, texts = False, self.column(name).texts
+            if _has_only_digits_and_points(texts):
+                with suppress(pa.ArrowInvalid):
+                    is_plain = not np.any(parse_floats(texts) >= 1e18)
+            self._plain[name] = is_plain
+        return self._plain[name]
+
     def _with_plain_numbers(self, cells: TextColumn, names: Sequence[str]) -> TextColumn:
-        whole_digits = "1,18" if self._decimal_mark == "." else "13,18"
+        whole_digits = "1,18" if self.decimal_mark == "." else "13,18"
         plain = rf"^(-?([0-9]{{1,18}}|[0-9]{{{whole_digits}}}\.[0-9]+))?$"
         is_unusual = pc.invert(pc.match_substring_regex(cells.texts, plain))
         if not (unusual := np.flatnonzero(to_numpy(is_unusual)).tolist()):
             return cells
-        title = next(self.titles[name] for name in names if name in self.titles)
+        title = self.titles[self._first_of(names)]
         counts, respelled = np.bincount(cells.codes), []
         for code, cell in zip(unusual, cells.texts.filter(is_unusual).to_pylist(), strict=True):
             if _INFINITE.fullmatch(cell):
@@ -93,17 +126,19 @@ class CsvTable:
                 respelled.append("")
                 continue
             try:
-                respelled.append(_plain_number(cell, self._decimal_mark, title))
+                respelled.append(_plain_number(cell, self.decimal_mark, title))
             except ValueError as error:
-                file, line = self.locate(int(np.argmax(cells.codes == code)))
+                file, line = self.locate(self.first_row + int(np.argmax(cells.codes == code)))
                 message = f"{file}, line {line}: {title} is {cell!r}, {error}"
                 raise StreamscopeError(message) from error
         texts = pc.replace_with_mask(cells.texts, is_unusual, pa.array(respelled, pa.string()))
         return TextColumn(cells.codes, texts)
 
     @cached_property
-    def _decimal_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         """Return the decimal mark of the first unambiguous number; None if it stays unclear."""
+        if all(map(self._is_plain, filter(_MEASURED.search, self.cells))):
+            return "."
         has_commas = False
         for cell in self._measured_cells():
             fitting = [mark for mark, written in _NUMBER_FORMATS.items() if written.fullmatch(cell)]
@@ -119,6 +154,11 @@ class CsvTable:
             rows = np.arange(first, min(first + _SCANNED_ROWS, len(self)))
             for row in zip(*(cells[rows].to_texts().to_pylist() for cells in columns), strict=True):
                 yield from row
+
+
+def _has_only_digits_and_points(texts: pa.Array) -> bool:
+    """Return whether the texts have no other characters than those from `.` to `9` in ASCII."""
+    return bool(np.all(text_and_edges(texts)[0] - np.uint8(ord(".")) <= ord("9") - ord(".")))
 
 
 def parse_floats(decimals: pa.Array) -> Array:

@@ -2,18 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamscope.profiler.readers.csv_tables.capture_tables import csv_kind, read_concatenated
+from streamscope.profiler.readers.csv_tables.csv_parts import convert_in_parts
 from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
 from streamscope.profiler.readers.csv_tables.pipe_totals import pipe_times_of_calls
-from streamscope.profiler.readers.csv_tables.row_arguments import RowArguments
+from streamscope.profiler.readers.csv_tables.row_arguments import RowArguments, is_measurement
 from streamscope.profiler.readers.csv_tables.time_columns import nanoseconds, timestamps
 from streamscope.profiler.readers.producers.ascend import KERNEL_TABLE, rank_of
 from streamscope.profiler.readers.producers.launches import first_number, stream_track
@@ -24,9 +27,12 @@ from streamscope.profiler.tables.columns import (
     MISSING,
     NONE,
     Array,
+    concat_tables,
     group_positions,
     look_up,
+    narrowed,
     nullable,
+    to_numpy,
     with_columns,
 )
 from streamscope.profiler.tables.profile import (
@@ -39,7 +45,6 @@ from streamscope.profiler.tables.profile import (
 )
 from streamscope.profiler.tables.schemas import Kind, Track
 from streamscope.profiler.tables.text_column import TextColumn
-from streamscope.profiler.workers import threaded_map
 
 _NAMES = ("name", "op name")
 _TIMES = ("start time(us)", "task start time(us)", "duration(us)", "task duration(us)")
@@ -66,42 +71,74 @@ def _batches(count: int) -> list[Array]:
     return np.split(np.arange(count), range(_BATCH_ROWS, count, _BATCH_ROWS))
 
 
-def _read(reading: Reading) -> Profile | None:
-    """Return a timeline of the table's kernels and collectives."""
-    if not (table := read_concatenated(reading, *READER.kinds)):
-        return None
+def _is_float(name: str) -> bool:
+    return is_measurement(name) and name not in _TIMES  # a time never passes through a float
+
+
+class _Calls(NamedTuple):
+    """Holds what some rows of the table become."""
+
+    file: Path
+    kernels: pa.Table
+    pipe_times: pa.Table
+    arguments: pa.Array
+
+
+def _calls(table: CsvTable) -> _Calls:
     start, length = timestamps(table, *_TIMES[:2]), nanoseconds(table, *_TIMES[2:])
     table.log.warn("row-without-duration", int((length < 0).sum()), file=table.path.name)
+    names = _names(table)
+    kernels = {
+        "start": start,
+        "duration": length.clip(min=0),
+        "name": names.to_arrow(),
+        "device": table.column("device_id").merged().to_arrow(),
+        "stream": _streams(table).to_arrow(),
+        "is_collective": _is_collective(table),
+    }
+    objects = RowArguments(table, leave_out=(*_NAMES, *_TIMES)).objects(slice(None))
+    return _Calls(table.path, pa.table(kernels), pipe_times_of_calls(table, names), objects)
+
+
+def _read(reading: Reading) -> Profile | None:
+    """Return a timeline of the table's kernels and collectives."""
+    return convert_in_parts(reading, READER.kinds, _is_float, _calls, partial(_profile, reading))
+
+
+def _profile(reading: Reading, parts: Iterator[_Calls]) -> Profile:
+    store = reading.store
+    tables, first_row = [], store.count
+    with store.filling() as file, store.spilling("pipe_totals") as add_pipe_times:
+        for part in parts:
+            file.append(part.arguments)
+            add_pipe_times(part.pipe_times)
+            tables.append(part.kernels)
+    kernels = concat_tables(tables)
+    start, is_collective = to_numpy(kernels["start"]), to_numpy(kernels["is_collective"])
     origin = int(start[start != MISSING].min()) if np.any(start != MISSING) else 0
-    builder = Builder(Metadata(table.path.name, KERNEL_TABLE.name, origin_ns=origin), reading.store)
-    builder.rank = rank_of(table.path.absolute())
-    is_collective = _is_collective(table)
-    track = _add_tracks(builder, table, is_collective)
-    cells = RowArguments(table, leave_out=(*_NAMES, *_TIMES))
-    with ThreadPoolExecutor(1) as thread:  # both copy texts in Arrow, outside the GIL
-        pipe_times = thread.submit(pipe_times_of_calls, table, _names(table))
-        stored = reading.store.extend(threaded_map(cells.objects, _batches(len(table))))
+    builder = Builder(Metadata(part.file.name, KERNEL_TABLE.name, origin_ns=origin), store)
+    builder.rank = rank_of(part.file.absolute())
     builder.set_slices(
-        track=track,
+        track=_add_tracks(builder, kernels),
         start=np.where(start == MISSING, MISSING, start - origin),
-        duration=length.clip(min=0),
-        name=_names(table),
+        duration=to_numpy(kernels["duration"]),
+        name=TextColumn.of(kernels["name"]),
         kind=np.where(is_collective, Kind.COLLECTIVE, Kind.KERNEL),
         communication=is_collective,
-        arguments=stored,
+        arguments=np.arange(first_row, store.count, dtype=np.int32),
     )
-    builder.add("pipe_totals", pipe_times.result())
-    return builder.build()
+    return replace(builder.build(), pipe_totals=store.spilled["pipe_totals"].rows)
 
 
-def _add_tracks(builder: Builder, table: CsvTable, is_collective: Array) -> Array:
+def _add_tracks(builder: Builder, kernels: pa.Table) -> Array:
     """Add a track for each stream and each device's collectives. Return the track of each row."""
-    devices, streams = table.column("device_id").merged(), _streams(table)
+    devices, streams = TextColumn.of(kernels["device"]), TextColumn.of(kernels["stream"])
+    is_collective = to_numpy(kernels["is_collective"])
     places = {
         (devices.at(rows[0]) or None, streams.at(rows[0]) or None, is_collective[rows[0]]): rows
-        for rows in group_positions(devices.codes, streams.codes, is_collective)
+        for rows in group_positions(narrowed(devices.codes), narrowed(streams.codes), is_collective)
     }
-    track = np.empty(len(table), np.int32)
+    track = np.empty(len(kernels), np.int32)
     for place in sorted(places, key=str):
         track[places[place]] = builder.add_track(_track(*place))
     return track

@@ -37,7 +37,7 @@ _BANDWIDTH_OR_CACHE = re.compile(r"\(gb/s\)|\(%\)|\(kb\)|_rate")
 def pipe_times_of_calls(table: CsvTable, kernels: TextColumn) -> pa.Table:
     """Return the pipe times of a table in which each row is one call of a kernel."""
     durations = _nanoseconds(table.floats("duration(us)", "task duration(us)"))
-    numbers = pa.array(np.arange(len(table)) + 1).cast(pa.string())
+    numbers = pa.array(np.arange(len(table)) + table.first_row + 1).cast(pa.string())
     calls = {
         "kernel": kernels.to_texts(),
         "core": pc.binary_join_element_wise("row", numbers, " "),

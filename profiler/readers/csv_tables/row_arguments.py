@@ -1,13 +1,16 @@
 """Turns the rows of a kernel table into the JSON arguments of their kernels."""
 
 import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.readers.csv_tables.csv_table import CsvTable, parse_floats
+from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
+from streamscope.profiler.readers.csv_tables.json_members import number_members, string_members
 from streamscope.profiler.readers.databases.json_text import merged_objects
 from streamscope.profiler.tables.columns import Array, to_numpy
 from streamscope.profiler.tables.raw_fields import binary_array, text_and_edges
@@ -16,7 +19,13 @@ from streamscope.profiler.tables.text_column import TextColumn
 # Under one spelling, whichever file it came from.
 _TITLES = {"op type": "Type", "task type": "Accelerator Core", "block num": "Block Dim"}
 _NUMERIC = ("(us)", "_ratio", "_rate", "(%)", "cycles")
+_FEW_TEXTS = 1000
 _OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def is_measurement(name: str) -> bool:
+    """Return whether a column's values become JSON numbers."""
+    return name.endswith(_NUMERIC)
 
 
 class RowArguments:
@@ -27,36 +36,33 @@ class RowArguments:
     """
 
     def __init__(self, table: CsvTable, leave_out: tuple[str, ...]) -> None:
-        values: dict[str, TextColumn] = {}
+        by_key: dict[str, list[TextColumn]] = {}
         for name, title in table.titles.items():
             if name in leave_out:
                 continue
-            if name.endswith(_NUMERIC):
-                values[name] = _json_numbers(table.decimals(name))
+            if is_measurement(name):
+                key = _quoted(name)
+                by_key[key] = number_members(key, table.floats(name))
             else:
-                key = _TITLES.get(name, name.title() if title in (name, name.upper()) else title)
-                values[key] = _json_strings(table.column(name))
-        self._keys = [msgspec.json.encode(key).decode() for key in values]
-        self._codes = [column.codes for column in values.values()]
-        members = [
-            pc.binary_join_element_wise(f",{key}:", column.texts, "").fill_null("")
-            for key, column in zip(self._keys, values.values(), strict=True)
-        ]
-        self._pieces = pa.concat_arrays([*members, pa.array(["}", "{}"])])
-        self._first_piece = np.cumsum([0, *map(len, members)], dtype=np.int32)
-        self._is_filled = to_numpy(pc.not_equal(self._pieces, ""))
+                is_one_case = title in (name, name.upper())
+                key = _quoted(_TITLES.get(name, name.title() if is_one_case else title))
+                by_key[key] = [string_members(key, table.column(name))]
+        self._keys = list(by_key)
+        closing = TextColumn(np.zeros(len(table), np.int32), pa.array(["}"]))
+        columns = list(_joined_where_few([*chain(*by_key.values()), closing]))
+        self._codes = np.array([column.codes for column in columns], np.int32)
+        self._pieces = pa.concat_arrays([column.texts for column in columns])
+        self._first_piece = np.cumsum([0, *(len(c.texts) for c in columns[:-1])], dtype=np.int32)
 
-    def objects(self, rows: Array) -> pa.Array:
+    def objects(self, rows: Array | slice) -> pa.Array:
         """Return the JSON object of each of these rows."""
-        pieces = np.array([*(codes[rows] for codes in self._codes), np.zeros_like(rows)], np.int32)
-        pieces = np.ascontiguousarray(pieces.T) + self._first_piece
-        is_filled = self._is_filled.take(pieces)
-        counts = is_filled.sum(axis=1)
-        pieces[counts == 1, -1] += 1  # the whole of an empty object, in place of its closing brace
-        text, edges = text_and_edges(pc.take(self._pieces, pieces[is_filled], boundscheck=False))
-        edges = edges[np.append(0, counts.cumsum())]
+        pieces = np.add(self._codes[:, rows].T, self._first_piece, order="C").ravel()
+        text, edges = text_and_edges(pc.take(self._pieces, pieces, boundscheck=False))
+        edges = edges[:: len(self._codes)]
         text[edges[:-1]] = ord("{")  # in place of the first member's comma
-        return binary_array(text, edges).view(pa.string())
+        objects = binary_array(text, edges).view(pa.string())
+        is_empty = np.diff(edges) == 1
+        return pc.if_else(is_empty, "{}", objects) if is_empty.any() else objects
 
     def added_to(self, objects: pa.Array, rows: Array) -> pa.Array:
         """Return the objects with the members of their rows. On a shared key, the object wins."""
@@ -74,14 +80,23 @@ class RowArguments:
         return pc.replace_with_mask(merged, needs_decoding, pa.array(decoded, pa.string()))
 
 
-def _json_numbers(decimals: TextColumn) -> TextColumn:
-    numbers = np.nan_to_num(parse_floats(decimals.texts))
-    listed = pa.array([msgspec.json.encode(numbers.tolist())[1:-1]], pa.string())
-    texts = pc.split_pattern(listed, ",").flatten()
-    return TextColumn(decimals.codes, pc.if_else(numbers != 0, texts, None))
+def _quoted(key: str) -> str:
+    return msgspec.json.encode(key).decode()
 
 
-def _json_strings(cells: TextColumn) -> TextColumn:
-    texts = pc.ascii_trim(cells.texts, '"').to_pylist()
-    encoded = [msgspec.json.encode(text) if text else None for text in texts]
-    return TextColumn(cells.codes, pa.array(encoded, pa.string()))
+def _joined_where_few(columns: Sequence[TextColumn]) -> Iterator[TextColumn]:
+    """Join neighbouring columns that have few texts, so that fewer pieces are copied."""
+    joined = columns[0]
+    for column in columns[1:]:
+        width = len(column.texts)
+        if max(len(joined.texts), width) >= _FEW_TEXTS:
+            yield joined
+            joined = column
+            continue
+        codes, pairs = joined.codes, np.arange(len(joined.texts))
+        if width > 1:
+            distinct = pa.array(codes * np.int32(width) + column.codes).dictionary_encode()
+            codes, pairs = to_numpy(distinct), to_numpy(distinct.dictionary)
+        texts = joined.texts.take(pairs // width), column.texts.take(pairs % width)
+        joined = TextColumn(codes, pc.binary_join_element_wise(*texts, ""))
+    yield joined

@@ -10,7 +10,7 @@ from streamscope.profiler.readers.databases.slices import SliceBatches, Strings
 from streamscope.profiler.readers.reader import Reading
 from streamscope.profiler.readers.text import no_progress
 from streamscope.profiler.readers.trace import Lane
-from streamscope.profiler.tables.arguments import ArgumentStore
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.text_column import TextColumn
 
 

@@ -1,0 +1,154 @@
+"""Converts a long CSV table in parts, on several threads, so that it is never whole in memory.
+
+That works for files that are as a profiler writes them. If any part is not, the work starts
+again on the whole table, which alone can settle a decimal mark or name the line of a fault.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from streamscope.profiler import limits
+from streamscope.profiler.errors import StreamscopeError
+from streamscope.profiler.process_setup import keep_freed_memory
+from streamscope.profiler.readers.csv_tables import csv_file
+from streamscope.profiler.readers.csv_tables.capture_tables import read_concatenated
+from streamscope.profiler.readers.csv_tables.csv_file import Header
+from streamscope.profiler.readers.csv_tables.csv_table import MISSING_MARKS, CsvTable
+from streamscope.profiler.readers.reader import FileKind, Reading
+from streamscope.profiler.tables.columns import Array, to_numpy
+from streamscope.profiler.tables.notices import NoticeLog
+from streamscope.profiler.workers import threaded_map
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+PART_BYTES = 2**23
+PART_ROWS = 2**15  # of a table that was read whole
+_NULLS = ["", *MISSING_MARKS, *map(str.upper, MISSING_MARKS)]
+
+
+class _NeedsWholeTable(Exception):
+    """Reports that a part of a file cannot be read on its own."""
+
+
+def convert_in_parts(
+    reading: Reading,
+    kinds: Sequence[FileKind],
+    is_float: Callable[[str], bool],
+    convert: Callable[[CsvTable], Part],
+    gather: Callable[[Iterator[Part]], Result],
+) -> Result | None:
+    """Return what `gather` makes of the converted parts, or None if no file can be read.
+
+    `gather` may be interrupted by an exception and then be called again. `is_float` tells by its
+    name whether `convert` asks for a column only as floats.
+    """
+
+    def read_and_convert(read: Callable[[], CsvTable]) -> tuple[Part, NoticeLog]:
+        table = read()
+        return convert(table), table.log
+
+    def converted(reads: Iterable[Callable[[], CsvTable]]) -> Iterator[Part]:
+        log = NoticeLog()
+        for part, of_part in threaded_map(read_and_convert, reads):
+            log.extend(of_part)
+            yield part
+        reading.log.extend(log)
+
+    files = [(path, kind) for kind in kinds for path in reading.files.get(kind.name, [])]
+    if sum(path.stat().st_size for path, _ in files) > PART_BYTES:
+        with suppress(_NeedsWholeTable):
+            return gather(_without_errors(converted(_parts_of_files(files, is_float))))
+    if not (table := read_concatenated(reading, *kinds)):
+        return None
+    firsts = range(0, len(table), PART_ROWS)
+    return gather(converted(partial(table.part, first, PART_ROWS) for first in firsts))
+
+
+def _without_errors(parts: Iterator[Part]) -> Iterator[Part]:
+    try:
+        yield from parts
+    except StreamscopeError as error:
+        raise _NeedsWholeTable from error
+
+
+def _parts_of_files(
+    files: list[tuple[Path, FileKind]], is_float: Callable[[str], bool]
+) -> Iterator[Callable[[], CsvTable]]:
+    """Yield a function for each part of the files, which returns that part as a table."""
+    keep_freed_memory(4 * PART_BYTES)
+    rows = range(0)
+    for path, kind in files:
+        assert kind.columns
+        limits.check_size(path.stat().st_size, limits.TABLE_BYTES, path)
+        if not (found := csv_file.regular_header(path, kind.columns)):
+            raise _NeedsWholeTable
+        (header, start), first_row = found, rows.stop
+        for lines in _blocks_of_lines(path, start):
+            rows = range(rows.stop, rows.stop + np.count_nonzero(lines == ord("\n")) + 1)
+            yield partial(_table, files[0][0], header, is_float, lines, rows)
+        if rows.stop == first_row:  # a file without rows
+            raise _NeedsWholeTable
+
+
+def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
+    """Yield the bytes from `start` on in blocks of lines, without the line ends after the last."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while start < size:
+            end = file.seek(start + PART_BYTES) + len(file.readline())
+            file.seek(start)
+            block = memoryview(file.read(end - start))
+            while block[-1:] in (b"\n", b"\r"):
+                block = block[:-1]
+            if block:
+                yield np.frombuffer(block, np.uint8)
+            start = end
+
+
+def _table(
+    path: Path, header: Header, is_float: Callable[[str], bool], lines: Array, rows: range
+) -> CsvTable:
+    """Return these lines as a table. Each must hold one row, so that the rows' numbers hold."""
+    cells, parsed = {}, {}
+    for at, column in enumerate(_parse(header, is_float, lines).columns):
+        if len(column) != len(rows):
+            raise _NeedsWholeTable
+        if column.type == pa.float64():
+            parsed[header.names[at]] = numbers = to_numpy(column, np.nan)
+            if np.count_nonzero(np.abs(numbers) < 2**62) + column.null_count < len(column):
+                raise _NeedsWholeTable
+        elif texts := csv_file.regular_cells(column):
+            cells[at] = texts
+        else:
+            raise _NeedsWholeTable
+    table = csv_file.table_of(path, header, cells, NoticeLog())
+    table.parsed, table.first_row = parsed, rows.start
+    # With another decimal mark, Arrow has misread a number such as 1.200.
+    if not csv_file.has_only_data(list(cells.values()), header) or table.decimal_mark != ".":
+        raise _NeedsWholeTable
+    return table
+
+
+def _parse(header: Header, is_float: Callable[[str], bool], lines: Array) -> pa.Table:
+    # The first column stays text, since it may label a row of totals.
+    types = {
+        str(at): pa.float64() if at and is_float(name) else pa.string()
+        for at, name in enumerate(header.names)
+    }
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(lines)),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=list(types)),
+            pyarrow.csv.ParseOptions(delimiter=header.separator),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        raise _NeedsWholeTable from error

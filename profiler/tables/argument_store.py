@@ -1,0 +1,177 @@
+"""Writes the arguments of events to the disk while a profile is read."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from streamscope.profiler.tables import arguments
+from streamscope.profiler.tables.arguments import mapped
+from streamscope.profiler.tables.columns import Array, make_table
+from streamscope.profiler.tables.schemas import SCHEMAS
+from streamscope.profiler.tables.text_column import TextColumn
+
+# One file is in memory at a time. Later files are larger, so that there are few.
+_FILE_BYTES = 2**25
+
+
+class ArgumentFile:
+    """Writes arguments to one Arrow file, which is open within its `with` block."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.count, self.size = path, 0, 0
+        self.templates: list[TextColumn | None] = []  # of each batch, if its writer knew them
+        self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
+
+    def append(self, texts: pa.Array, templates: TextColumn | None = None) -> None:
+        self.templates.append(templates)
+        self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
+        self.count += len(texts)
+        self.size += texts.nbytes
+
+    def close(self) -> None:
+        self._writer.close()
+        self._writer = None
+
+    def __enter__(self) -> "ArgumentFile":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Spilled(NamedTuple):
+    """Holds a table that is mapped from a file of its own."""
+
+    rows: pa.Table
+    file: Path
+
+
+class ArgumentStore:
+    """Writes arguments into a folder as they arrive, and maps them back into memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._named = folder, 0
+        self._files: list[ArgumentFile] = []
+        self._open: ArgumentFile | None = None
+        self._mapped: list[pa.Table] = []  # the first files, as far as `table` has seen them
+        self._finished: SimpleQueue[Path | None] = SimpleQueue()  # for `joined_into`
+        self.spilled: dict[str, Spilled] = {}  # other tables that are too large for memory, by name
+
+    @property
+    def count(self) -> int:
+        return sum(file.count for file in self._files)
+
+    @property
+    def files(self) -> list[Path]:
+        """Finish the open file and return all files. A later `append` starts a new one."""
+        self._close()
+        return [file.path for file in self._files]
+
+    def new_file(self) -> Path:
+        """Return an unused path for a file of arguments."""
+        self._named += 1
+        return self._folder / f"arguments.{self._named}.arrow"
+
+    def add(self, file: ArgumentFile) -> None:
+        """Add a file that was written elsewhere, under a path from `new_file`."""
+        self._close()
+        self._files.append(file)
+        self._finished.put(file.path)
+
+    def append(self, texts: pa.Array) -> Array:
+        """Store JSON objects and return their rows."""
+        if self._open and self._open.size > _FILE_BYTES * (1 + len(self._files) / 4):
+            self._close()
+        if self._open is None:
+            self._open = ArgumentFile(self.new_file())
+            self._files.append(self._open)
+        self._open.append(texts)
+        return np.arange(self.count - len(texts), self.count, dtype=np.int32)
+
+    @contextmanager
+    def filling(self) -> Iterator[ArgumentFile]:
+        """Yield a file to fill, which is added unless the block fails. One file saves joining."""
+        with _removed_on_failure(self.new_file()) as path, ArgumentFile(path) as file:
+            yield file
+        self.add(file)
+
+    @contextmanager
+    def spilling(self, name: str) -> Iterator[Callable[[pa.Table], None]]:
+        """Yield a function that appends rows to a table on the disk. It is then in `spilled`."""
+        with (
+            _removed_on_failure(self._folder / f"{name}.spilled") as path,
+            pa.ipc.new_file(str(path), SCHEMAS[name]) as writer,
+        ):
+            yield writer.write_table
+        self.spilled[name] = Spilled(mapped([path]), path)
+
+    def table(self) -> pa.Table:
+        """Return all arguments that were stored so far."""
+        self._mapped += [mapped([file]) for file in self.files[len(self._mapped) :]]
+        return pa.concat_tables(self._mapped or [make_table("arguments")])
+
+    def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
+        """Return what `arguments.pick` does, with only one file in memory at a time."""
+        self._close()
+        return arguments.pick_from_batches(self._batches_with, rows, keys)
+
+    def _batches_with(self, rows: Array) -> Iterator[arguments.Batch]:
+        edges = np.cumsum([0, *(file.count for file in self._files)])
+        of_files = np.split(rows, np.searchsorted(rows, edges[1:-1]))
+        for file, in_file, first in zip(self._files, of_files, edges, strict=False):
+            if len(in_file):
+                yield from arguments.batches_with(
+                    mapped([file.path]), in_file - first, file.templates
+                )
+
+    @contextmanager
+    def joined_into(self, target: Path) -> Iterator[None]:
+        """Join all arguments into one file during the block, on a thread. That uses the store up.
+
+        There is no such file if the store stays empty, or if the joining fails.
+        """
+        with ThreadPoolExecutor(1) as thread:
+            joining = thread.submit(_join_files, iter(self._finished.get, None), target)
+            try:
+                yield
+                self._close()
+            finally:
+                self._finished.put(None)
+        if joining.exception():
+            target.unlink(missing_ok=True)
+
+    def _close(self) -> None:
+        if self._open:
+            self._open.close()
+            self._finished.put(self._open.path)
+            self._open = None
+
+
+@contextmanager
+def _removed_on_failure(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except BaseException:
+        file.unlink(missing_ok=True)
+        raise
+
+
+def _join_files(files: Iterator[Path], target: Path) -> None:
+    """Copy files of arguments into one, a batch at a time. A lone file is only moved."""
+    first_two = list(islice(files, 2))
+    if len(first_two) == 1:
+        first_two[0].rename(target)
+    elif first_two:
+        with ArgumentFile(target) as joined:
+            for file in chain(first_two, files):
+                with pa.OSFile(str(file)) as source:
+                    reader = pa.ipc.open_file(source)
+                    for at in range(reader.num_record_batches):
+                        joined.append(reader.get_batch(at)["json"])
