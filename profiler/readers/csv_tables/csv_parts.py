@@ -106,7 +106,7 @@ def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
             end = file.seek(start + PART_BYTES) + len(file.readline())
             file.seek(start)
             block = memoryview(file.read(end - start))
-            while block[-1:] in (b"\n", b"\r"):
+            while block and block[-1] in b"\r\n":
                 block = block[:-1]
             if block:
                 yield np.frombuffer(block, np.uint8)
@@ -117,38 +117,46 @@ def _table(
     path: Path, header: Header, is_float: Callable[[str], bool], lines: Array, rows: range
 ) -> CsvTable:
     """Return these lines as a table. Each must hold one row, so that the rows' numbers hold."""
+    # A spelling such as `12%` or `inf` needs the cells as text.
+    columns = _parse(header, is_float, lines) or _parse(header, lambda name: False, lines)
+    if not columns or len(columns[0]) != len(rows):
+        raise _NeedsWholeTable
     cells, parsed = {}, {}
-    for at, column in enumerate(_parse(header, is_float, lines).columns):
-        if len(column) != len(rows):
-            raise _NeedsWholeTable
-        if column.type == pa.float64():
-            parsed[header.names[at]] = numbers = to_numpy(column, np.nan)
-            if np.count_nonzero(np.abs(numbers) < 2**62) + column.null_count < len(column):
-                raise _NeedsWholeTable
+    for at, column in enumerate(columns):
+        if isinstance(column, np.ndarray):
+            parsed[header.names[at]] = column
         elif texts := csv_file.regular_cells(column):
             cells[at] = texts
         else:
             raise _NeedsWholeTable
     table = csv_file.table_of(path, header, cells, NoticeLog())
     table.parsed, table.first_row = parsed, rows.start
-    # With another decimal mark, Arrow has misread a number such as 1.200.
+    # With another decimal mark, Arrow may have misread a number such as 1.200.
     if not csv_file.has_only_data(list(cells.values()), header) or table.decimal_mark != ".":
         raise _NeedsWholeTable
     return table
 
 
-def _parse(header: Header, is_float: Callable[[str], bool], lines: Array) -> pa.Table:
+def _parse(
+    header: Header, is_float: Callable[[str], bool], lines: Array
+) -> list[pa.ChunkedArray | Array] | None:
+    """Return each column as text or as floats. Return None if a row or a float is not usual."""
     # The first column stays text, since it may label a row of totals.
-    types = {
-        str(at): pa.float64() if at and is_float(name) else pa.string()
-        for at, name in enumerate(header.names)
-    }
+    floats = [at for at, name in enumerate(header.names) if at and is_float(name)]
+    types = {str(at): pa.string() for at in range(len(header.names))}
+    types |= dict.fromkeys(map(str, floats), pa.float64())
     try:
-        return pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(lines)),
             pyarrow.csv.ReadOptions(use_threads=False, column_names=list(types)),
             pyarrow.csv.ParseOptions(delimiter=header.separator),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
-        )
-    except pa.ArrowInvalid as error:
-        raise _NeedsWholeTable from error
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    for at in floats:
+        given = len(columns[at]) - columns[at].null_count
+        columns[at] = to_numpy(columns[at], np.nan)
+        if np.count_nonzero(np.abs(columns[at]) < 2**62) < given:
+            return None
+    return columns

@@ -92,9 +92,8 @@ class CsvTable:
 
     def part(self, first: int, count: int) -> "CsvTable":
         """Return some consecutive rows as a table, with a log of its own."""
-        cells = {
-            name: column[first : first + count].compact() for name, column in self.cells.items()
-        }
+        rows = slice(first, first + count)
+        cells = {name: column[rows].compact() for name, column in self.cells.items()}
         part = CsvTable(self.path, self.titles, cells, self.locate, NoticeLog(), first_row=first)
         part.decimal_mark = self.decimal_mark
         return part
