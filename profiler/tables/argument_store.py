@@ -11,29 +11,32 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamscope.profiler.tables import arguments
-from streamscope.profiler.tables.arguments import mapped
+from streamscope.profiler.tables.arguments import Batch, mapped, pick_from_batches, split_rows
 from streamscope.profiler.tables.columns import Array, make_table
 from streamscope.profiler.tables.schemas import SCHEMAS
 from streamscope.profiler.tables.text_column import TextColumn
-
-# One file is in memory at a time. Later files are larger, so that there are few.
-_FILE_BYTES = 2**25
 
 
 class ArgumentFile:
     """Writes arguments to one Arrow file, which is open within its `with` block."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.count, self.size = path, 0, 0
-        self.templates: list[TextColumn | None] = []  # of each batch, if its writer knew them
+        self.path, self.count = path, 0
+        self._sizes: list[int] = []  # the rows of each batch
+        self._templates: list[TextColumn | None] = []  # of each batch, if its writer knew them
         self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
 
     def append(self, texts: pa.Array, templates: TextColumn | None = None) -> None:
-        self.templates.append(templates)
         self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
+        self._sizes.append(len(texts))
+        self._templates.append(templates)
         self.count += len(texts)
-        self.size += texts.nbytes
+
+    def batches_with(self, rows: Array) -> Iterator[Batch]:
+        """Yield the batches that have these ascending rows. Only one is in memory at a time."""
+        for at, in_batch in split_rows(rows, self._sizes):
+            objects = pa.ipc.open_file(pa.memory_map(str(self.path))).get_batch(at)["json"]
+            yield Batch(objects, in_batch, self._templates[at])
 
     def close(self) -> None:
         self._writer.close()
@@ -87,8 +90,6 @@ class ArgumentStore:
 
     def append(self, texts: pa.Array) -> Array:
         """Store JSON objects and return their rows."""
-        if self._open and self._open.size > _FILE_BYTES * (1 + len(self._files) / 4):
-            self._close()
         if self._open is None:
             self._open = ArgumentFile(self.new_file())
             self._files.append(self._open)
@@ -97,7 +98,7 @@ class ArgumentStore:
 
     @contextmanager
     def filling(self) -> Iterator[ArgumentFile]:
-        """Yield a file to fill, which is added unless the block fails. One file saves joining."""
+        """Yield a file to fill, which is added to the store unless the block fails."""
         with _removed_on_failure(self.new_file()) as path, ArgumentFile(path) as file:
             yield file
         self.add(file)
@@ -118,18 +119,13 @@ class ArgumentStore:
         return pa.concat_tables(self._mapped or [make_table("arguments")])
 
     def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
-        """Return what `arguments.pick` does, with only one file in memory at a time."""
+        """Return what `arguments.pick` does, with only one batch in memory at a time."""
         self._close()
-        return arguments.pick_from_batches(self._batches_with, rows, keys)
+        return pick_from_batches(self._batches_with, rows, keys)
 
-    def _batches_with(self, rows: Array) -> Iterator[arguments.Batch]:
-        edges = np.cumsum([0, *(file.count for file in self._files)])
-        of_files = np.split(rows, np.searchsorted(rows, edges[1:-1]))
-        for file, in_file, first in zip(self._files, of_files, edges, strict=False):
-            if len(in_file):
-                yield from arguments.batches_with(
-                    mapped([file.path]), in_file - first, file.templates
-                )
+    def _batches_with(self, rows: Array) -> Iterator[Batch]:
+        for at, in_file in split_rows(rows, [file.count for file in self._files]):
+            yield from self._files[at].batches_with(in_file)
 
     @contextmanager
     def joined_into(self, target: Path) -> Iterator[None]:

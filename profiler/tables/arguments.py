@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamscope.profiler.tables import json_templates
-from streamscope.profiler.tables.columns import NONE, Array, run_edges
+from streamscope.profiler.tables.columns import NONE, Array
 from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
@@ -31,27 +31,33 @@ class Batch(NamedTuple):
     templates: TextColumn | None = None  # of all the objects, if they are known
 
 
-def batches_with(
-    arguments: pa.Table, rows: Array, templates: Sequence[TextColumn | None] = ()
-) -> Iterator[Batch]:
-    """Yield each batch that has some of these ascending rows. `templates` are those of each."""
+def split_rows(rows: Array, sizes: Sequence[int]) -> Iterator[tuple[int, Array]]:
+    """Yield each part that has some of these ascending rows: its number, and its own rows."""
+    edges = np.cumsum([0, *sizes])
+    cuts = np.searchsorted(rows, edges)
+    if cuts[-1] < len(rows):
+        raise IndexError(f"There is no row {rows[-1]} of arguments.")
+    for at in np.flatnonzero(np.diff(cuts)).tolist():
+        yield at, rows[cuts[at] : cuts[at + 1]] - edges[at]
+
+
+def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[Batch]:
     # Arrow's own `take` would first join all batches, which reads the whole file.
     batches = arguments["json"].chunks
-    first = np.cumsum([0, *map(len, batches)])
-    batch = np.searchsorted(first, rows, side="right") - 1
-    for low, high in pairwise(run_edges(batch)):
-        if rows[low] == NONE:
-            yield Batch(pa.array(["{}"]), np.zeros(high - low, np.int32))
-        else:
-            at = batch[low]
-            yield Batch(
-                batches[at], rows[low:high] - first[at], templates[at] if templates else None
-            )
+    for at, in_batch in split_rows(rows, list(map(len, batches))):
+        yield Batch(batches[at], in_batch)
+
+
+def _unknown(rows: Array) -> list[Batch]:
+    """Return a batch with an empty object for each of the rows that is NONE, if any is."""
+    count = np.count_nonzero(rows == NONE)
+    return [Batch(pa.array(["{}"]), np.zeros(count, np.int32))] if count else []
 
 
 def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
     """Yield the texts of ascending rows, one array for each batch of the table."""
-    return (batch.objects.take(batch.rows) for batch in batches_with(arguments, rows))
+    batches = chain(_unknown(rows), _batches_with(arguments, rows))
+    return (batch.objects.take(batch.rows) for batch in batches)
 
 
 def _distinct(rows: Array) -> tuple[Array, Array | None]:
@@ -104,7 +110,7 @@ def of_row(arguments: pa.Table, row: int | None) -> dict[str, Any]:
 
 def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
     """Return, for each key, its value in each row as unquoted text; empty where it is absent."""
-    return pick_from_batches(partial(batches_with, arguments), rows, keys)
+    return pick_from_batches(partial(_batches_with, arguments), rows, keys)
 
 
 def pick_from_batches(
@@ -112,7 +118,7 @@ def pick_from_batches(
 ) -> list[pa.Array]:
     """Return what `pick` does, given a function that finds the batches of ascending rows."""
     rows, places = _distinct(rows)
-    parts = [_values(batch, keys) for batch in batches(rows)]
+    parts = [_values(batch, keys) for batch in chain(_unknown(rows), batches(rows))]
     joined = (_in_places((part[at] for part in parts), places) for at in range(len(keys)))
     return [pc.ascii_trim(values, '"') for values in joined]
 

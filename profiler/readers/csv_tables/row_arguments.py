@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
 from streamscope.profiler.readers.csv_tables.json_members import number_members, string_members
-from streamscope.profiler.readers.databases.json_text import merged_objects
+from streamscope.profiler.readers.databases.json_text import merged_objects, opened_objects
 from streamscope.profiler.tables.columns import Array, to_numpy
-from streamscope.profiler.tables.raw_fields import binary_array, text_and_edges
+from streamscope.profiler.tables.raw_fields import text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
 # Under one spelling, whichever file it came from.
@@ -58,11 +58,7 @@ class RowArguments:
         """Return the JSON object of each of these rows."""
         pieces = np.add(self._codes[:, rows].T, self._first_piece, order="C").ravel()
         text, edges = text_and_edges(pc.take(self._pieces, pieces, boundscheck=False))
-        edges = edges[:: len(self._codes)]
-        text[edges[:-1]] = ord("{")  # in place of the first member's comma
-        objects = binary_array(text, edges).view(pa.string())
-        is_empty = np.diff(edges) == 1
-        return pc.if_else(is_empty, "{}", objects) if is_empty.any() else objects
+        return opened_objects(text, edges[:: len(self._codes)])
 
     def added_to(self, objects: pa.Array, rows: Array) -> pa.Array:
         """Return the objects with the members of their rows. On a shared key, the object wins."""

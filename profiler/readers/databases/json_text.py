@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamscope.profiler.tables.columns import Array, contiguous, nullable
+from streamscope.profiler.tables.raw_fields import binary_array, text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
 
@@ -23,8 +24,22 @@ class Json:
 Column: TypeAlias = Json | TextColumn | Array | pa.Array | pa.ChunkedArray
 
 
-def json_objects(columns: Mapping[str, Column], count: int) -> pa.Array:
-    """Return `count` objects. Unknown values are left out: null, NONE, NaN and empty text."""
+def json_objects(
+    columns: Mapping[str, Column], count: int, before: pa.Array | str = ""
+) -> pa.Array:
+    """Return `count` objects. Unknown values are left out: null, NONE, NaN and empty text.
+
+    `before` gives each object's first members, as `json_members` writes them.
+    """
+    return opened_objects(*text_and_edges(_joined(before, *_pieces(columns, count), "}")))
+
+
+def json_members(columns: Mapping[str, Column], count: int) -> pa.Array:
+    """Return the members of each object, each with a comma in front."""
+    return _joined(*_pieces(columns, count))
+
+
+def _pieces(columns: Mapping[str, Column], count: int) -> list[pa.Array | str]:
     pieces: list[pa.Array | str] = [pa.repeat("", count)]
     for key, column in columns.items():
         label, values = f",{json.dumps(key)}:", _values(column)
@@ -32,7 +47,17 @@ def json_objects(columns: Mapping[str, Column], count: int) -> pa.Array:
             pieces += (label, values)
         elif values.null_count < count:
             pieces.append(_joined(label, values).fill_null(""))
-    return _joined("{", pc.ascii_ltrim(_joined(*pieces), ","), "}")
+    return pieces
+
+
+def opened_objects(text: Array, edges: Array) -> pa.Array:
+    """Return objects whose text has only the members, each after a comma, and the last brace.
+
+    This changes `text`, which saves copying it.
+    """
+    text[edges[:-1]] = ord("{")  # in place of the first member's comma
+    objects, is_empty = binary_array(text, edges).view(pa.string()), np.diff(edges) == 1
+    return pc.if_else(is_empty, "{}", objects) if is_empty.any() else objects
 
 
 def merged_objects(first: pa.Array, second: pa.Array) -> pa.Array:
@@ -73,7 +98,8 @@ def _values(column: Column) -> pa.Array:
         return _quoted(column.to_arrow())
     values = nullable(column) if isinstance(column, np.ndarray) else contiguous(column)
     if pa.types.is_integer(values.type):
-        values = pc.if_else(pc.equal(values, -1), None, values)
+        if not isinstance(column, np.ndarray):
+            values = pc.if_else(pc.equal(values, -1), None, values)
     elif pa.types.is_floating(values.type):
         values = pc.if_else(pc.is_finite(values), values, None)
     elif not pa.types.is_boolean(values.type):

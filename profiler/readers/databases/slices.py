@@ -21,6 +21,7 @@ from streamscope.profiler.tables.columns import (
     Array,
     contiguous,
     group_positions,
+    narrowed,
     nullable,
     to_numpy,
     with_columns,
@@ -58,8 +59,9 @@ class Strings:
 
     def __getitem__(self, ids: Array | pa.Array | pa.ChunkedArray) -> TextColumn:
         """Return the texts of these ids, as a column that holds only the texts in use."""
-        distinct, codes = np.unique(np.asarray(ids), return_inverse=True)
-        return TextColumn.of(self._texts.take(nullable(self._index.positions(distinct))))[codes]
+        encoded = pa.array(np.asarray(ids)).dictionary_encode()
+        rows = self._index.positions(to_numpy(encoded.dictionary))
+        return TextColumn.of(self._texts.take(nullable(rows)))[to_numpy(encoded)]
 
 
 def integer_batches(
@@ -73,7 +75,7 @@ def integer_batches(
 def named_by(name: Callable[..., str], *keys: Array) -> TextColumn:
     """Return a text for each row. `name` gets each distinct combination of the keys once."""
     codes, texts = np.empty(len(keys[0]), np.int32), []
-    for code, rows in enumerate(group_positions(*keys)):
+    for code, rows in enumerate(group_positions(*map(narrowed, keys))):
         codes[rows] = code
         texts.append(name(*(key[rows[0]].item() for key in keys)))
     return TextColumn.of(texts)[codes]
@@ -108,7 +110,7 @@ class SliceBatches:
     def lanes(self, describe: Callable[..., Lane], *keys: Array) -> Array:
         """Return each row's lane. `describe` gets each distinct combination of the keys once."""
         numbers = np.empty(len(keys[0]), np.int32)
-        for rows in group_positions(*keys):
+        for rows in group_positions(*map(narrowed, keys)):
             numbers[rows] = self.lane(describe(*(key[rows[0]].item() for key in keys)))
         return numbers
 

@@ -1,5 +1,6 @@
 """Reads what the host did: CANN's calls, PyTorch's operators and Python frames, and the steps."""
 
+from collections import deque
 from functools import partial
 
 import numpy as np
@@ -37,9 +38,15 @@ def thread(process: str, global_id: int) -> Lane:
     return Lane(str(pid), str(tid), process, "CPU", f"Thread {tid}", _ORDER[process], tid != pid)
 
 
-def add_calls(source: Source, slices: SliceBatches) -> None:
+def read_calls(source: Source) -> deque[Rows]:
     columns = ("startNs", "endNs", "type", "globalTid", "connectionId", "name")
-    for rows in source.batches("CANN_API", *columns):
+    return deque(source.batches("CANN_API", *columns))
+
+
+def add_calls(source: Source, slices: SliceBatches, batches: deque[Rows]) -> None:
+    """Add CANN's calls. This empties `batches`, to free their memory."""
+    while batches:
+        rows = batches.popleft()
         name = source.strings[rows["name"]]
         slices.add(
             lane=slices.lanes(partial(thread, "CANN"), rows["globalTid"]),

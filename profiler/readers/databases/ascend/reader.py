@@ -68,13 +68,14 @@ def _trace(
     """Return all slices, classified and linked, and the function that `add_kernels` returns."""
     with ThreadPoolExecutor(1) as thread:
         kernels = thread.submit(read_kernel_records, source)
+        calls = thread.submit(host.read_calls, source)
         tasks = Tasks.read(source)
-    pipe_totals = add_kernels(source, slices, tasks, kernels.result())
+        pipe_totals = add_kernels(source, slices, tasks, kernels.result())
     is_step = add_communication(source, slices, tasks)
     halves = add_ranges(source, slices, tasks, is_free=tasks.are_left() & ~is_step)
     add_other_tasks(source, slices, tasks, tasks.are_left() & (is_step | ~has_sub_tasks(tasks)))
     del tasks, kernels  # the host's events need the room
-    host.add_calls(source, slices)
+    host.add_calls(source, slices, calls.result())
     events = host.add_pytorch(source, slices)
 
     path = source.database.path

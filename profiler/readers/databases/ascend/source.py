@@ -147,6 +147,8 @@ def distinct_rows(rows: Rows) -> tuple[Rows, Array]:
 
 def occurrences(ids: Array) -> Array:
     """Return, for each position, how many earlier positions hold the same id."""
+    if np.all(ids[1:] > ids[:-1]):
+        return np.zeros(len(ids), np.int64)
     order = np.argsort(ids, kind="stable")
     earlier = np.empty(len(ids), np.int64)
     earlier[order] = np.arange(len(ids)) - np.searchsorted(ids[order], ids[order])

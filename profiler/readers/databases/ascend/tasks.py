@@ -19,8 +19,8 @@ from streamscope.profiler.readers.databases.ascend.source import (
 )
 from streamscope.profiler.readers.databases.json_text import (
     Column,
+    json_members,
     json_objects,
-    merged_objects,
     split_column,
 )
 from streamscope.profiler.readers.databases.slices import SliceBatches, named_by
@@ -119,8 +119,8 @@ def add_kernels(
         # A program runs the same kernels again and again, so each is described once.
         kernels, codes = distinct_rows(take(described, records[positions]))
         measured = metrics.arguments(slice(number * _BATCH, (number + 1) * _BATCH))
-        runs = json_objects(measured | _arguments(source, rows), len(codes))
-        objects = merged_objects(_descriptions(source, kernels).take(codes), runs)
+        descriptions = _descriptions(source, kernels).take(codes)
+        objects = json_objects(measured | _arguments(source, rows), len(codes), descriptions)
         return positions, rows, source.strings[kernels["name"]][codes], objects
 
     batches = enumerate(tasks.in_batches(records != NONE))
@@ -139,7 +139,7 @@ def _descriptions(source: Source, kernels: Rows) -> pa.Array:
         "Block Dim": np.maximum(kernels["blockDim"], kernels["blockNum"]),
         "Mix Block Dim": np.maximum(kernels["mixBlockDim"], kernels["mixBlockNum"]),
     }
-    return json_objects(columns, len(kernels["name"]))
+    return json_members(columns, len(kernels["name"]))
 
 
 def add_other_tasks(source: Source, slices: SliceBatches, tasks: Tasks, chosen: Array) -> None:
