@@ -1,4 +1,4 @@
-"""Tunes a process that is Streamscope's own: the command or a worker, never a user's script."""
+"""Tunes how a process imports pandas and reuses memory."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ _MOST_KEPT_BYTES = 31 * 2**20  # glibc takes no notice of a block of 32 MiB or m
 
 
 def tune_process() -> None:
+    """Tune a process that is Streamscope's own: the command or a worker, never a user's script."""
     defer_pandas_import()
     keep_freed_memory(_KEPT_BYTES)
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import islice
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
@@ -121,9 +123,24 @@ def stop_early() -> None:
 
 def _start(pool: _SharedPool, count: int, module: str | None = None) -> Executor:
     pool.executor, pool.size = pool.stack.enter_context(processes(count, module)), count
-    with suppress(BrokenProcessPool):
+    with _interrupts_held(), suppress(BrokenProcessPool):
         pool.executor.submit(int)  # loky starts its processes at the first job
     return pool.executor
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Hold Ctrl+C back during the block. New processes inherit that, and so print no traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    with suppress(OSError):  # starting the workers will fail too
+        resource_tracker.ensure_running()  # it unblocks the signal when it starts
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @overload

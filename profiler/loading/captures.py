@@ -47,7 +47,8 @@ def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> 
     reading, profile = Reading(capture.files, store, progress), None
     readers = [reader for reader in READERS if any(k.name in capture.files for k in reader.kinds)]
     with ThreadPoolExecutor(1) as thread:
-        for reader in [_begun(reader, reading, thread) for reader in readers]:
+        readers = [_started(reader, reading, thread) for reader in readers]
+        for reader in readers:
             try:
                 profile = _add(reader, reading, profile)
             except StreamscopeError as error:
@@ -63,19 +64,19 @@ def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> 
     return with_notices(checked(with_communication_marked(profile)), reading.log.notices())
 
 
-def _begun(reader: Reader, reading: Reading, thread: Executor) -> Reader:
-    """Begin an independent reader on the thread, and return a reader that waits for its result."""
+def _started(reader: Reader, reading: Reading, thread: Executor) -> Reader:
+    """Start an independent reader on the thread, and return a reader that waits for its result."""
     if not reader.is_independent or not Capture(dict(reading.files)).has_timeline:
         return reader
-    apart = Reading(reading.files, reading.store, no_progress)
-    part = thread.submit(reader.read, apart)
+    own_reading = Reading(reading.files, reading.store, no_progress)
+    part = thread.submit(reader.read, own_reading)
 
     def read(reading: Reading) -> Profile | None:
         try:
             return part.result()
         finally:  # only now, so that the notices keep their order
-            reading.log.extend(apart.log)
-            reading.failures += apart.failures
+            reading.log.extend(own_reading.log)
+            reading.failures += own_reading.failures
 
     return replace(reader, read=read)
 

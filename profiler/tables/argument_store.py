@@ -1,19 +1,21 @@
 """Writes the arguments of events to the disk while a profile is read."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from queue import SimpleQueue
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from streamscope.profiler.tables.arguments import Batch, mapped, pick_from_batches, split_rows
+from streamscope.profiler.tables.arguments import BatchRows, mapped, pick_from_batches, split_rows
 from streamscope.profiler.tables.columns import Array, make_table
 from streamscope.profiler.tables.schemas import SCHEMAS
+from streamscope.profiler.tables.spilled import SpilledTables
+from streamscope.profiler.tables.staging import removed_on_failure
 from streamscope.profiler.tables.text_column import TextColumn
 
 
@@ -32,11 +34,11 @@ class ArgumentFile:
         self._templates.append(templates)
         self.count += len(texts)
 
-    def batches_with(self, rows: Array) -> Iterator[Batch]:
+    def batches_with(self, rows: Array) -> Iterator[BatchRows]:
         """Yield the batches that have these ascending rows. Only one is in memory at a time."""
         for at, in_batch in split_rows(rows, self._sizes):
             objects = pa.ipc.open_file(pa.memory_map(str(self.path))).get_batch(at)["json"]
-            yield Batch(objects, in_batch, self._templates[at])
+            yield BatchRows(objects, in_batch, self._templates[at])
 
     def close(self) -> None:
         self._writer.close()
@@ -49,15 +51,11 @@ class ArgumentFile:
         self.close()
 
 
-class Spilled(NamedTuple):
-    """Holds a table that is mapped from a file of its own."""
-
-    rows: pa.Table
-    file: Path
-
-
 class ArgumentStore:
-    """Writes arguments into a folder as they arrive, and maps them back into memory."""
+    """Writes arguments into a folder as they arrive, and maps them back into memory.
+
+    Several threads may `pick` at once, but not while one of them adds arguments.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._named = folder, 0
@@ -65,7 +63,8 @@ class ArgumentStore:
         self._open: ArgumentFile | None = None
         self._mapped: list[pa.Table] = []  # the first files, as far as `table` has seen them
         self._finished: SimpleQueue[Path | None] = SimpleQueue()  # for `joined_into`
-        self.spilled: dict[str, Spilled] = {}  # other tables that are too large for memory, by name
+        self._closing = threading.Lock()
+        self.spilled = SpilledTables(folder)
 
     @property
     def count(self) -> int:
@@ -99,19 +98,9 @@ class ArgumentStore:
     @contextmanager
     def filling(self) -> Iterator[ArgumentFile]:
         """Yield a file to fill, which is added to the store unless the block fails."""
-        with _removed_on_failure(self.new_file()) as path, ArgumentFile(path) as file:
+        with removed_on_failure(self.new_file()) as path, ArgumentFile(path) as file:
             yield file
         self.add(file)
-
-    @contextmanager
-    def spilling(self, name: str) -> Iterator[Callable[[pa.Table], None]]:
-        """Yield a function that appends rows to a table on the disk. It is then in `spilled`."""
-        with (
-            _removed_on_failure(self._folder / f"{name}.spilled") as path,
-            pa.ipc.new_file(str(path), SCHEMAS[name]) as writer,
-        ):
-            yield writer.write_table
-        self.spilled[name] = Spilled(mapped([path]), path)
 
     def table(self) -> pa.Table:
         """Return all arguments that were stored so far."""
@@ -123,7 +112,7 @@ class ArgumentStore:
         self._close()
         return pick_from_batches(self._batches_with, rows, keys)
 
-    def _batches_with(self, rows: Array) -> Iterator[Batch]:
+    def _batches_with(self, rows: Array) -> Iterator[BatchRows]:
         for at, in_file in split_rows(rows, [file.count for file in self._files]):
             yield from self._files[at].batches_with(in_file)
 
@@ -144,19 +133,11 @@ class ArgumentStore:
             target.unlink(missing_ok=True)
 
     def _close(self) -> None:
-        if self._open:
-            self._open.close()
-            self._finished.put(self._open.path)
-            self._open = None
-
-
-@contextmanager
-def _removed_on_failure(file: Path) -> Iterator[Path]:
-    try:
-        yield file
-    except BaseException:
-        file.unlink(missing_ok=True)
-        raise
+        with self._closing:
+            if self._open:
+                self._open.close()
+                self._finished.put(self._open.path)
+                self._open = None
 
 
 def _join_files(files: Iterator[Path], target: Path) -> None:

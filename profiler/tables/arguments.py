@@ -23,7 +23,7 @@ def mapped(files: Iterable[Path]) -> pa.Table:
     return pa.concat_tables(pa.ipc.open_file(pa.memory_map(str(file))).read_all() for file in files)
 
 
-class Batch(NamedTuple):
+class BatchRows(NamedTuple):
     """Names some rows of one batch of arguments."""
 
     objects: pa.Array
@@ -41,17 +41,17 @@ def split_rows(rows: Array, sizes: Sequence[int]) -> Iterator[tuple[int, Array]]
         yield at, rows[cuts[at] : cuts[at + 1]] - edges[at]
 
 
-def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[Batch]:
+def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[BatchRows]:
     # Arrow's own `take` would first join all batches, which reads the whole file.
     batches = arguments["json"].chunks
     for at, in_batch in split_rows(rows, list(map(len, batches))):
-        yield Batch(batches[at], in_batch)
+        yield BatchRows(batches[at], in_batch)
 
 
-def _unknown(rows: Array) -> list[Batch]:
+def _unknown(rows: Array) -> list[BatchRows]:
     """Return a batch with an empty object for each of the rows that is NONE, if any is."""
     count = np.count_nonzero(rows == NONE)
-    return [Batch(pa.array(["{}"]), np.zeros(count, np.int32))] if count else []
+    return [BatchRows(pa.array(["{}"]), np.zeros(count, np.int32))] if count else []
 
 
 def _by_batch(arguments: pa.Table, rows: Array) -> Iterator[pa.Array]:
@@ -114,7 +114,7 @@ def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
 
 
 def pick_from_batches(
-    batches: Callable[[Array], Iterable[Batch]], rows: Array, keys: Sequence[str]
+    batches: Callable[[Array], Iterable[BatchRows]], rows: Array, keys: Sequence[str]
 ) -> list[pa.Array]:
     """Return what `pick` does, given a function that finds the batches of ascending rows."""
     rows, places = _distinct(rows)
@@ -123,7 +123,7 @@ def pick_from_batches(
     return [pc.ascii_trim(values, '"') for values in joined]
 
 
-def _values(batch: Batch, keys: Sequence[str]) -> list[pa.Array]:
+def _values(batch: BatchRows, keys: Sequence[str]) -> list[pa.Array]:
     """Return, for each key, its value in the batch's rows as JSON text."""
     objects, rows, templates = batch
     if templates:

@@ -77,7 +77,8 @@ def with_columns(rows: pa.Table, **columns: Any) -> pa.Table:
 
 def concat_tables(parts: Sequence[pa.Table]) -> pa.Table:
     """Return the rows of several tables as one, with one dictionary for each text column."""
-    if len(parts := [part for part in parts if len(part)] or parts[:1]) == 1:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
         return parts[0]
     return pa.concat_tables(parts).unify_dictionaries().combine_chunks()
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from streamscope.profiler.tables.columns import NONE, Array, take_known
 
+# For each slice, on average. Many slices that follow a very deep stack would all climb it.
+_MOST_STEPS = 32
+
 
 def outermost_first(ids: Array, starts: Array, ends: Array) -> Array:
     """Return the slices in the order that `pack` needs: by start, and then the longest first."""
@@ -80,12 +83,25 @@ def _parents(starts: Array, ends: Array) -> Array:
     unsure = ids[1:][(latest_end >= ends[1:]) & (latest_end > starts[1:])]  # these have a parent
     parent = np.full(len(starts), NONE)
     parent[unsure] = unsure - 1
+    steps = 0
     while len(unsure):
+        if (steps := steps + len(unsure)) > _MOST_STEPS * len(ids):
+            return _parents_one_by_one(starts, ends)
         guess = parent[unsure]
         is_wrong = (ends[guess] < ends[unsure]) | (ends[guess] <= starts[unsure])
         unsure = unsure[is_wrong]
         parent[unsure] = parent[guess[is_wrong]]  # what was too short for the guess is so here too
     return parent
+
+
+def _parents_one_by_one(starts: Array, ends: Array) -> Array:
+    parents, enclosing = [], [(np.inf, NONE)]  # (end, slice), outermost first
+    for index, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        while enclosing[-1][0] < end or enclosing[-1][0] <= start:
+            enclosing.pop()
+        parents.append(enclosing[-1][1])
+        enclosing.append((end, index))
+    return np.array(parents)
 
 
 def _sum_to_root(parent: Array, values: Array) -> Array:

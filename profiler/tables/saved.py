@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,12 +13,13 @@ import pyarrow as pa
 import xxhash
 
 from streamscope.profiler.errors import StreamscopeError
-from streamscope.profiler.tables.argument_store import ArgumentStore, Spilled
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.arguments import mapped
 from streamscope.profiler.tables.columns import make_table
 from streamscope.profiler.tables.migrations import migrate
 from streamscope.profiler.tables.profile import Metadata, Profile, tables
 from streamscope.profiler.tables.schemas import SCHEMAS
+from streamscope.profiler.tables.spilled import SpilledTables
 from streamscope.profiler.tables.staging import staging
 
 FORMAT_VERSION = 2
@@ -112,35 +113,34 @@ def write(
     profile: Profile,
     folder: Path,
     argument_files: Sequence[Path] = (),
-    spilled: Mapping[str, Spilled] | None = None,
+    spilled: SpilledTables | None = None,
 ) -> None:
     """Write a profile into `folder`.
 
-    `argument_files` are files of arguments that are already there. The file of a `spilled` table
-    is moved there if the profile still has that table, and is otherwise removed.
+    `argument_files` are files of arguments that are already there.
     """
     files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
     with ThreadPoolExecutor(2) as threads:
         summing = {file.name: threads.submit(_checksum, file) for file in argument_files}
         for name, rows in tables(profile).items():
-            file, own = folder / f"{name}.arrow", (spilled or {}).get(name)
-            if own and own.rows is rows and len(rows):
-                own.file.rename(file)
+            file = folder / f"{name}.arrow"
+            is_moved = spilled and spilled.move(name, rows, file)
             # Most empty tables get no file, as a run may hold hundreds of models.
-            elif (len(rows) or name in _ALWAYS_WRITTEN) and name not in files:
-                with pa.ipc.new_file(str(file), rows.schema) as writer:
-                    writer.write_table(rows if name in _KEPT_IN_BATCHES else rows.combine_chunks())
-            else:
-                continue
-            files[name], summing[file.name] = [file.name], threads.submit(_checksum, file)
-    for own in (spilled or {}).values():
-        own.file.unlink(missing_ok=True)
+            if (len(rows) or name in _ALWAYS_WRITTEN) and name not in files:
+                if not is_moved:
+                    _write_table(rows if name in _KEPT_IN_BATCHES else rows.combine_chunks(), file)
+                files[name], summing[file.name] = [file.name], threads.submit(_checksum, file)
     for at, model in enumerate(profile.models):
         (folder / MODELS / str(at)).mkdir(parents=True)
         write(model, folder / MODELS / str(at))
     checksums = {file: checksum.result() for file, checksum in summing.items()}
     manifest = Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models), checksums)
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+
+
+def _write_table(rows: pa.Table, file: Path) -> None:
+    with pa.ipc.new_file(str(file), rows.schema) as writer:
+        writer.write_table(rows)
 
 
 def check_target(target: Path, overwrite: bool) -> None:

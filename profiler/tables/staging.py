@@ -25,6 +25,15 @@ def staging(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextmanager
+def removed_on_failure(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except BaseException:
+        file.unlink(missing_ok=True)
+        raise
+
+
 def _remove_abandoned(parent: Path) -> None:
     """Remove the folders of killed processes, which are those whose lock is free."""
     from filelock import FileLock

@@ -11,7 +11,7 @@ import streamscope
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.loading import cache
 from streamscope.profiler.readers.csv_tables import csv_parts
-from streamscope.profiler.readers.csv_tables.json_members import number_members
+from streamscope.profiler.readers.csv_tables.cell_members import number_members
 from streamscope.profiler.tables import saved
 from streamscope.profiler.tables.profile import tables
 

@@ -1,5 +1,8 @@
 """A store can join its files of arguments into one while it is being filled."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
 import pyarrow as pa
 
 from streamscope.profiler.tables.argument_store import ArgumentFile, ArgumentStore
@@ -38,3 +41,13 @@ def test_batches_that_were_stored_in_one_go_keep_their_rows(tmp_path):
         arguments = store.table()
     assert mapped([tmp_path / "joined"]) == arguments
     assert arguments["json"].to_pylist() == [f'{{"at":{at}}}' for at in range(3)]
+
+
+def test_several_threads_pick_from_a_file_that_is_still_open(tmp_path):
+    store = ArgumentStore(tmp_path)
+    with ThreadPoolExecutor(4) as threads:
+        for at in range(200):
+            rows = store.append(pa.array([f'{{"at":{at}}}']))
+            picked = threads.map(store.pick, [rows] * 4, ["at"] * 4)
+            assert [values.to_pylist() for (values,) in picked] == [[str(at)]] * 4
+    assert store.pick(np.array([199, 0]), "at")[0].to_pylist() == ["199", "0"]

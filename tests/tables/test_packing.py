@@ -53,3 +53,10 @@ def test_a_chain_of_overlapping_kernels_needs_two_rows(load):
     found = rows(load([*kernels, span("within", 1, 2, cat="kernel")]))
     assert {row["depth"] for row in found} == {0, 1}
     assert {row["parent"] for row in found} == {None}
+
+
+def test_overlapping_slices_after_a_deep_stack_find_their_parent():
+    stack = [(at, 1000 - at) for at in range(1, 300)]
+    spans = [(0, 9000), *stack, *((1000 + 10 * at, 1015 + 10 * at) for at in range(300))]
+    starts, ends = np.array(spans).T
+    assert [each.tolist() for each in pack(starts, ends)] == packed_by_definition(spans)

@@ -10,7 +10,8 @@ import pytest
 
 import streamscope
 from streamscope.profiler import workers
-from streamscope.views.terminal.head_start import workers_needed
+from streamscope.views.terminal.commands import cli
+from streamscope.views.terminal.head_start import OTHER_COMMANDS, READING_COMMANDS, workers_needed
 from tests.traces import span
 
 SMALL_SHARE = 2**16
@@ -52,6 +53,15 @@ def test_other_commands_and_inputs_need_none(trace):
         assert workers_needed(list(map(str, words))) == 0
     trace.with_name("rank1.json").write_bytes(trace.read_bytes())
     assert workers_needed(["import", str(trace.parent)]) == 0
+
+
+def test_a_command_is_never_taken_for_a_folder_of_its_name(trace, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {command.name for command in cli.registered_commands}
+    assert names == {*READING_COMMANDS, *OTHER_COMMANDS}
+    for name in names:
+        (tmp_path / name).symlink_to(trace.parent)
+        assert workers_needed([name, "--device", "h100", "script.py"]) == 0
 
 
 def test_the_head_start_comes_before_numpy_and_arrow():

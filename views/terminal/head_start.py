@@ -5,7 +5,6 @@ only idle processes. Importing this module must not import NumPy or Arrow, which
 """
 
 import os
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -15,6 +14,8 @@ from pathlib import Path
 from streamscope.profiler import workers
 from streamscope.profiler.cache_folder import has_entry_for
 
+READING_COMMANDS = ("import", "open", "summary", "export", "what-if")
+OTHER_COMMANDS = ("run", "demo", "compare", "calibrate")
 _READER = "streamscope.profiler.readers.chrome.chunks"
 _SEARCHED_FOLDERS = 16
 
@@ -23,11 +24,9 @@ def start_workers(words: Sequence[str]) -> None:
     """Start workers if the command is about to read one large trace."""
     if not (count := workers_needed(words)):
         return
-    # New processes inherit both settings, so an early Ctrl+C gives no traceback and no warning.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # If Ctrl+C ends the command during its imports, the workers' helpers clean up in silence.
     with _variable("PYTHONWARNINGS", "ignore"):
         workers.start_early(count, _READER)
-    signal.signal(signal.SIGINT, handler)
     with _variable("OPENBLAS_NUM_THREADS", "1"):  # its idle threads would keep every core busy
         import_module("numpy")
 
@@ -35,7 +34,9 @@ def start_workers(words: Sequence[str]) -> None:
 def workers_needed(words: Sequence[str]) -> int:
     """Return how many workers the trace that these words name will be read with."""
     names = list(takewhile(lambda word: not word.startswith("-"), words))
-    if names[:1] in (["import"], ["open"], ["summary"], ["export"], ["what-if"]):
+    if names and names[0] in OTHER_COMMANDS:
+        return 0
+    if names and names[0] in READING_COMMANDS:
         del names[0]
     with suppress(OSError, RuntimeError):  # the command will report what is wrong with the path
         if len(names) == 1:

@@ -71,6 +71,7 @@ class Tokenizer:
             for events in self._read_list(closed=True):
                 if is_further:
                     self.log.warn("several-traces")
+                    is_further = False
                 yield events
         if text.end and not self._reached_chunk_end:
             raise StreamscopeError(f"{text.name} is not cut between two events at {text.end}.")

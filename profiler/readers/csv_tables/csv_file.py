@@ -44,7 +44,7 @@ _BATCH_ROWS = 4096
 _CELLS = pa.dictionary(pa.int32(), pa.string())
 
 
-class Header(NamedTuple):
+class HeaderLine(NamedTuple):
     line: int  # counted from 1
     separator: str
     titles: list[str]
@@ -74,14 +74,14 @@ def is_total_label(cell: str) -> bool:
     return _column_name(cell).rstrip(":") in _TOTALS
 
 
-def _find_header(text: str, is_header: IsHeader) -> Header | None:
+def _find_header(text: str, is_header: IsHeader) -> HeaderLine | None:
     for number, line in enumerate(text[:HEAD_BYTES].splitlines()[:MAX_TITLE_ROWS], 1):
         for separator in sorted(SEPARATORS, key=lambda mark: -line.count(mark)):
             titles = next(
                 csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True)
             )
             if is_header(names := [_column_name(title) for title in titles]):
-                return Header(number, separator, titles, names)
+                return HeaderLine(number, separator, titles, names)
     return None
 
 
@@ -110,7 +110,7 @@ def read_csv(
 
 
 def table_of(
-    path: Path, header: Header, columns: dict[int, TextColumn], log: NoticeLog
+    path: Path, header: HeaderLine, columns: dict[int, TextColumn], log: NoticeLog
 ) -> CsvTable:
     """Return a table of these columns, which are given by their positions."""
     titles = {
@@ -120,7 +120,7 @@ def table_of(
     return CsvTable(path, titles, cells, partial(_locate, path, header), log)
 
 
-def regular_header(path: Path, is_header: IsHeader) -> tuple[Header, int] | None:
+def regular_header(path: Path, is_header: IsHeader) -> tuple[HeaderLine, int] | None:
     """Return the header and the offset of the first row, or None if Arrow cannot read the file."""
     head = _head(path)
     text = head.decode("utf-8-sig", "replace")
@@ -132,7 +132,7 @@ def regular_header(path: Path, is_header: IsHeader) -> tuple[Header, int] | None
     return header, len(above.encode()) + len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
 
 
-def _read_regular(path: Path, is_header: IsHeader) -> tuple[Header, list[TextColumn]] | None:
+def _read_regular(path: Path, is_header: IsHeader) -> tuple[HeaderLine, list[TextColumn]] | None:
     """Read a file with Arrow. Return None if `_read_any` might read it in another way."""
     if not (found := regular_header(path, is_header)):
         return None
@@ -150,7 +150,7 @@ def _read_regular(path: Path, is_header: IsHeader) -> tuple[Header, list[TextCol
     return (header, regular) if is_regular else None
 
 
-def _parse(path: Path, start: int, header: Header) -> pa.Table:
+def _parse(path: Path, start: int, header: HeaderLine) -> pa.Table:
     types = {str(at): pa.string() for at in range(len(header.names))}
     with pa.OSFile(os.fsencode(path)) as file:
         return pyarrow.csv.read_csv(
@@ -176,7 +176,7 @@ def _stripped(cells: TextColumn) -> TextColumn:
     return TextColumn(cells.codes, pc.utf8_trim_whitespace(cells.texts))
 
 
-def has_only_data(columns: list[TextColumn], header: Header) -> bool:
+def has_only_data(columns: list[TextColumn], header: HeaderLine) -> bool:
     """Return whether no row can be blank, a repeated header, a total or a lone note."""
     # No label has a digit, and a first column of ids may have a million distinct cells.
     first = columns[0].texts
@@ -193,7 +193,7 @@ def has_only_data(columns: list[TextColumn], header: Header) -> bool:
 
 def _read_any(
     path: Path, is_header: IsHeader, expected: str, log: NoticeLog
-) -> tuple[Header, list[TextColumn]]:
+) -> tuple[HeaderLine, list[TextColumn]]:
     """Read a file row by row."""
     text = _decode(path.read_bytes(), path)
     if not (header := _find_header(text, is_header)):
@@ -211,12 +211,12 @@ def _read_any(
     return header, [_stripped(TextColumn.of(column)) for column in columns]
 
 
-def _repeated_name(header: Header) -> str | None:
+def _repeated_name(header: HeaderLine) -> str | None:
     return next((name for name in header.names if name and header.names.count(name) > 1), None)
 
 
 def _data_rows(
-    path: Path, text: str, header: Header, log: NoticeLog
+    path: Path, text: str, header: HeaderLine, log: NoticeLog
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with its line, unless it is blank, a repeated header, a total or cut short."""
     names = header.names
@@ -248,7 +248,7 @@ def _data_rows(
         raise StreamscopeError(f"{path}, line {line}: {error}.") from error
 
 
-def _locate(path: Path, header: Header, row: int) -> tuple[Path, int]:
+def _locate(path: Path, header: HeaderLine, row: int) -> tuple[Path, int]:
     """Return the file and line of a row. Only an error message needs them, so this reads again."""
     rows = _data_rows(path, _decode(path.read_bytes(), path), header, NoticeLog())
     return path, next((line for line, _ in islice(rows, row, None)), header.line + row + 1)

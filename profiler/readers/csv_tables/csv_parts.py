@@ -19,7 +19,7 @@ from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.process_setup import keep_freed_memory
 from streamscope.profiler.readers.csv_tables import csv_file
 from streamscope.profiler.readers.csv_tables.capture_tables import read_concatenated
-from streamscope.profiler.readers.csv_tables.csv_file import Header
+from streamscope.profiler.readers.csv_tables.csv_file import HeaderLine
 from streamscope.profiler.readers.csv_tables.csv_table import MISSING_MARKS, CsvTable
 from streamscope.profiler.readers.reader import FileKind, Reading
 from streamscope.profiler.tables.columns import Array, to_numpy
@@ -84,13 +84,16 @@ def _parts_of_files(
 ) -> Iterator[Callable[[], CsvTable]]:
     """Yield a function for each part of the files, which returns that part as a table."""
     keep_freed_memory(4 * PART_BYTES)
-    rows = range(0)
+    rows, titles = range(0), set()
     for path, kind in files:
         assert kind.columns
         limits.check_size(path.stat().st_size, limits.TABLE_BYTES, path)
         if not (found := csv_file.regular_header(path, kind.columns)):
             raise _NeedsWholeTable
         (header, start), first_row = found, rows.stop
+        titles.add(tuple(header.titles))
+        if len(titles) > 1:  # the whole table matches the files' columns by their names
+            raise _NeedsWholeTable
         for lines in _blocks_of_lines(path, start):
             rows = range(rows.stop, rows.stop + np.count_nonzero(lines == ord("\n")) + 1)
             yield partial(_table, files[0][0], header, is_float, lines, rows)
@@ -114,7 +117,7 @@ def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
 
 
 def _table(
-    path: Path, header: Header, is_float: Callable[[str], bool], lines: Array, rows: range
+    path: Path, header: HeaderLine, is_float: Callable[[str], bool], lines: Array, rows: range
 ) -> CsvTable:
     """Return these lines as a table. Each must hold one row, so that the rows' numbers hold."""
     # A spelling such as `12%` or `inf` needs the cells as text.
@@ -138,7 +141,7 @@ def _table(
 
 
 def _parse(
-    header: Header, is_float: Callable[[str], bool], lines: Array
+    header: HeaderLine, is_float: Callable[[str], bool], lines: Array
 ) -> list[pa.ChunkedArray | Array] | None:
     """Return each column as text or as floats. Return None if a row or a float is not usual."""
     # The first column stays text, since it may label a row of totals.

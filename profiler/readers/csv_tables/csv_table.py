@@ -60,9 +60,10 @@ class CsvTable:
 
     def column(self, *names: str) -> TextColumn:
         """Return the first of these columns that the file has. A missing value is empty."""
+        assert self._first_of(names) not in self.parsed
         if not (cells := self.cells.get(self._first_of(names))):
             return TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
-        if _has_only_digits_and_points(cells.texts):
+        if _may_be_plain_numbers(cells.texts):
             return cells
         is_missing = pc.is_in(pc.ascii_lower(cells.texts), pa.array(MISSING_MARKS))
         return TextColumn(cells.codes, pc.if_else(is_missing, "", cells.texts))
@@ -105,7 +106,7 @@ class CsvTable:
         """Return whether all of a column's numbers are only digits, with at most one point."""
         if name not in self._plain:
             is_plain, texts = False, self.column(name).texts
-            if _has_only_digits_and_points(texts):
+            if _may_be_plain_numbers(texts):
                 with suppress(pa.ArrowInvalid):
                     is_plain = not np.any(parse_floats(texts) >= 1e18)
             self._plain[name] = is_plain
@@ -155,8 +156,8 @@ class CsvTable:
                 yield from row
 
 
-def _has_only_digits_and_points(texts: pa.Array) -> bool:
-    """Return whether the texts have no other characters than those from `.` to `9` in ASCII."""
+def _may_be_plain_numbers(texts: pa.Array) -> bool:
+    """Return whether the texts have only digits, points and `/`, which lies between in ASCII."""
     return bool(np.all(text_and_edges(texts)[0] - np.uint8(ord(".")) <= ord("9") - ord(".")))
 
 

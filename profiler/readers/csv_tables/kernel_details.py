@@ -108,16 +108,17 @@ def _read(reading: Reading) -> Profile | None:
 def _profile(reading: Reading, parts: Iterator[_Calls]) -> Profile:
     store = reading.store
     tables, first_row = [], store.count
-    with store.filling() as file, store.spilling("pipe_totals") as add_pipe_times:
+    with store.filling() as file, store.spilled.writing("pipe_totals") as add_pipe_times:
         for part in parts:
             file.append(part.arguments)
             add_pipe_times(part.pipe_times)
             tables.append(part.kernels)
+            path = part.file  # all parts name the first file that could be read
     kernels = concat_tables(tables)
     start, is_collective = to_numpy(kernels["start"]), to_numpy(kernels["is_collective"])
     origin = int(start[start != MISSING].min()) if np.any(start != MISSING) else 0
-    builder = Builder(Metadata(part.file.name, KERNEL_TABLE.name, origin_ns=origin), store)
-    builder.rank = rank_of(part.file.absolute())
+    builder = Builder(Metadata(path.name, KERNEL_TABLE.name, origin_ns=origin), store)
+    builder.rank = rank_of(path.absolute())
     builder.set_slices(
         track=_add_tracks(builder, kernels),
         start=np.where(start == MISSING, MISSING, start - origin),
@@ -127,7 +128,7 @@ def _profile(reading: Reading, parts: Iterator[_Calls]) -> Profile:
         communication=is_collective,
         arguments=np.arange(first_row, store.count, dtype=np.int32),
     )
-    return replace(builder.build(), pipe_totals=store.spilled["pipe_totals"].rows)
+    return replace(builder.build(), pipe_totals=store.spilled["pipe_totals"])
 
 
 def _add_tracks(builder: Builder, kernels: pa.Table) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamscope.profiler.readers.csv_tables.cell_members import number_members, string_members
 from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
-from streamscope.profiler.readers.csv_tables.json_members import number_members, string_members
-from streamscope.profiler.readers.databases.json_text import merged_objects, opened_objects
 from streamscope.profiler.tables.columns import Array, to_numpy
+from streamscope.profiler.tables.json_text import merged_objects, opened_objects
 from streamscope.profiler.tables.raw_fields import text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.readers.databases.json_text import Column, Json
 from streamscope.profiler.readers.typed_tables.host_activities import iteration_names
 from streamscope.profiler.tables.assemble import links
 from streamscope.profiler.tables.columns import NONE, Array, concat_tables, parse_integers, to_numpy
+from streamscope.profiler.tables.json_text import Column, Json
 from streamscope.profiler.tables.packing import nearest_ancestor
 from streamscope.profiler.tables.profile import Profile, column, linked_from
 from streamscope.profiler.tables.schemas import LAUNCH, OPERATOR, Kind

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from streamscope.profiler.errors import StreamscopeError
-from streamscope.profiler.readers.databases.json_text import Column, json_objects
 from streamscope.profiler.readers.databases.sqlite import Database
 from streamscope.profiler.readers.reader import Reading
 from streamscope.profiler.readers.trace import Lane, Trace
@@ -26,6 +25,7 @@ from streamscope.profiler.tables.columns import (
     to_numpy,
     with_columns,
 )
+from streamscope.profiler.tables.json_text import Column, json_objects
 from streamscope.profiler.tables.notices import NoticeLog
 from streamscope.profiler.tables.profile import Metadata
 from streamscope.profiler.tables.schemas import Direction, Kind

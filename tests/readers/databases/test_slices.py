@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pyarrow as pa
 
-from streamscope.profiler.readers.databases.json_text import json_lists, json_objects
 from streamscope.profiler.readers.databases.slices import SliceBatches, Strings
 from streamscope.profiler.readers.reader import Reading
 from streamscope.profiler.readers.text import no_progress
 from streamscope.profiler.readers.trace import Lane
 from streamscope.profiler.tables.argument_store import ArgumentStore
+from streamscope.profiler.tables.json_text import json_lists, json_objects
 from streamscope.profiler.tables.text_column import TextColumn
 
 

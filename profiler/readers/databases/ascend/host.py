@@ -14,10 +14,10 @@ from streamscope.profiler.readers.databases.ascend.source import (
     known,
     take,
 )
-from streamscope.profiler.readers.databases.json_text import Column
 from streamscope.profiler.readers.databases.slices import SliceBatches, named_by
 from streamscope.profiler.readers.trace import Lane
 from streamscope.profiler.tables.columns import NONE, Array
+from streamscope.profiler.tables.json_text import Column
 from streamscope.profiler.tables.text_column import TextColumn
 
 # The text form puts the level of a call before its name.

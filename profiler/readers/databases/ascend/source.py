@@ -65,7 +65,7 @@ class Source:
         return _concatenated(
             columns,
             (
-                {name: _narrowed(values) for name, values in batch.items()}
+                {name: _in_smallest_type(values) for name, values in batch.items()}
                 for table in tables
                 for batch in self.batches(table, *columns)
             ),
@@ -111,7 +111,7 @@ def _concatenated(columns: Sequence[str], batches: Iterable[Rows]) -> Rows:
     return {name: np.concatenate(parts.pop(name) or [np.arange(0)]) for name in columns}
 
 
-def _narrowed(values: Array) -> Array:
+def _in_smallest_type(values: Array) -> Array:
     largest = max(int(values.max()), -int(values.min()))
     return values.astype(np.min_scalar_type(-largest - 1) if largest < 2**31 else np.int64)
 

@@ -17,16 +17,16 @@ from streamscope.profiler.readers.databases.ascend.source import (
     occurrences,
     take,
 )
-from streamscope.profiler.readers.databases.json_text import (
+from streamscope.profiler.readers.databases.slices import SliceBatches, named_by
+from streamscope.profiler.readers.producers.ascend import HARDWARE, KERNEL_TYPES
+from streamscope.profiler.readers.trace import Lane
+from streamscope.profiler.tables.columns import NONE, Array, take_known
+from streamscope.profiler.tables.json_text import (
     Column,
     json_members,
     json_objects,
     split_column,
 )
-from streamscope.profiler.readers.databases.slices import SliceBatches, named_by
-from streamscope.profiler.readers.producers.ascend import HARDWARE, KERNEL_TYPES
-from streamscope.profiler.readers.trace import Lane
-from streamscope.profiler.tables.columns import NONE, Array, take_known
 from streamscope.profiler.tables.schemas import Kind
 from streamscope.profiler.tables.text_column import TextColumn
 from streamscope.profiler.workers import threaded_map

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from streamscope.profiler.readers.databases.json_text import Column, json_lists
 from streamscope.profiler.readers.databases.nsight.capture import CUPTI, NsightCapture, process_key
 from streamscope.profiler.readers.databases.slices import integer_batches, named_by
 from streamscope.profiler.tables.columns import NONE, Array, group_positions, look_up
+from streamscope.profiler.tables.json_text import Column, json_lists
 from streamscope.profiler.tables.schemas import Direction, Kind
 
 Rows = dict[str, Array]

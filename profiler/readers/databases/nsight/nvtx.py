@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.readers.databases.json_text import take_rows
 from streamscope.profiler.readers.databases.nsight.capture import NsightCapture, process_key
 from streamscope.profiler.readers.databases.ranges import split_ranges
 from streamscope.profiler.readers.databases.slices import named_by
 from streamscope.profiler.tables.columns import NONE, to_numpy
+from streamscope.profiler.tables.json_text import take_rows
 from streamscope.profiler.tables.schemas import Kind
 
 _MARK, _DOMAIN_NAME = 34, 75

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.readers.databases.json_text import json_lists
 from streamscope.profiler.readers.databases.rocpd.run import Run
 from streamscope.profiler.readers.databases.slices import SliceBatches, Strings, latest_before
 from streamscope.profiler.readers.producers.launches import DIRECTION_WORDS
 from streamscope.profiler.tables.columns import NONE, Array, to_numpy
+from streamscope.profiler.tables.json_text import json_lists
 from streamscope.profiler.tables.schemas import Direction, Kind
 
 _PLACE = ("start", "end", "pid", "stream_id", "queue_id", "event_id")
