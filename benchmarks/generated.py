@@ -10,6 +10,7 @@ import numpy as np
 
 EXAMPLE = Path(__file__).parents[1] / "assets/examples/h100-training.json.gz"
 LARGE_BYTES = 370_000_000
+_ELEMENTWISE = re.compile(rb'"void at::native::\w*elementwise_kernel<[^"]*"')
 _NUMBER = re.compile(rb'("(?:ts|id|correlation|External id)": ?)(\d+)')
 
 
@@ -43,9 +44,12 @@ def with_a_bad_event(trace: Path, target: Path) -> Path:
     return target
 
 
-def ranks(count: int, rank_bytes: int, folder: Path) -> Path:
+def ranks(count: int, rank_bytes: int, folder: Path, with_collectives: bool = False) -> Path:
+    """The ranks are copies of the example. Its elementwise kernels may become all-reduces."""
     folder.mkdir()
     text = _unpacked(EXAMPLE)
+    if with_collectives:
+        text = _ELEMENTWISE.sub(b'"ncclDevKernel_AllReduce_Sum_bf16_RING_LL"', text)
     one = _repeated(text, rank_bytes // len(text), folder / "0.json").read_bytes().lstrip()
     for rank in range(count):
         about = b'{"distributedInfo": {"rank": %d, "world_size": %d},' % (rank, count)

@@ -76,7 +76,7 @@ def commands(folder: Path, out: Path) -> dict[str, list[str | Path]]:
 
 
 def _peaks(bench: Bench, count: int) -> dict[str, float]:
-    folder = generated.ranks(count, RANK_BYTES, bench.scratch / "ranks")
+    folder = generated.ranks(count, RANK_BYTES, bench.scratch / "ranks", with_collectives=True)
     peaks = {
         what: megabytes(*command, with_files=False)
         for what, command in commands(folder, bench.afresh()).items()

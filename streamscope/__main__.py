@@ -20,6 +20,8 @@ def main() -> None:
         gc.enable()
         signal.signal(signal.SIGINT, handler)
         commands.main()
+    except KeyboardInterrupt:  # before Typer is ready to catch it
+        sys.exit(128 + signal.SIGINT)
     finally:
         workers.stop_early()
 

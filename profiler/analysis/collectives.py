@@ -1,5 +1,6 @@
 """Lists a job's collectives with their sizes, bandwidths and waiting times."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,9 +10,9 @@ import pyarrow as pa
 
 from streamscope.profiler.analysis.communication.job import Job, job_of
 from streamscope.profiler.analysis.communication.transits import LINK_BANDWIDTH, TRANSIT
-from streamscope.profiler.analysis.results import FLOAT, INTEGER, TEXT, Column, link, result
+from streamscope.profiler.analysis.results import FLOAT, INTEGER, TEXT, Column, Row, link, result
 from streamscope.profiler.analysis.scope import EVERYTHING, Scope
-from streamscope.profiler.tables.columns import NONE, Array, group_positions, nullable, to_numpy
+from streamscope.profiler.tables.columns import NONE, Array, nullable, positions_by_key, to_numpy
 from streamscope.profiler.tables.profile import Profile
 from streamscope.profiler.wording import device_title
 
@@ -89,7 +90,8 @@ def _values(job: Job) -> dict[str, Any]:
     size, time = to_numpy(rows["bytes"]), job.length[last]
     moving = np.where(job.transit[job.listed] == NONE, time, job.transit[job.listed])
     rate = np.where((size > 0) & (moving > 0), size * 1e9 / moving.clip(min=1), np.nan)
-    waits = np.bincount(job.collective, job.wait)[job.listed].astype(np.int64)
+    waits = job.arrays.zeros(len(job.parts))
+    waits = job.arrays.reduce_at(np.add, waits, job.collective, job.wait)[job.listed]
     values = dict(zip(rows.column_names, rows.columns, strict=True)) | {
         "group_name": rows["group"],
         "time_ns": time,
@@ -121,10 +123,10 @@ def _bus_factor(job: Job, parts: Array, ranks: Array) -> Array:
 
 def _waits_by_device(job: Job) -> dict[str, pa.Array]:
     waits = {}
-    for table, parts in zip(job.devices, group_positions(job.device), strict=True):
+    for table, parts in zip(job.devices, job.parts_of_devices(), strict=True):
         wait = np.full(len(job.parts), NONE)
         wait[job.collective[parts]] = np.where(job.is_matched[parts], job.wait[parts], NONE)
-        waits[table.device] = nullable(wait[job.listed])
+        waits[table.device] = job.arrays.keep(nullable(wait[job.listed]))
     return waits
 
 
@@ -132,22 +134,24 @@ def waits_by_step(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
     """Return how long each device waited in each step's collectives, with steps in time order."""
     if (job := job_of(profile, scope)) is None:
         return result(_STEP_COLUMNS, [], empty="no-collectives")
-    chosen = np.flatnonzero(job.in_scope)
-    step, slices = to_numpy(job.rows["step"]), to_numpy(job.rows["slice"])
-    by_step = [chosen[positions] for positions in group_positions(step[chosen])]
-    rows = []
-    for of_step in sorted(by_step, key=lambda parts: job.start[parts].min()):
-        for positions in group_positions(job.device[of_step]):
-            parts = of_step[positions]
-            matched = int(job.is_matched[parts].sum())
-            rows.append(
+    slices = to_numpy(job.rows["slice"])
+    by_step: dict[int, list[Row]] = defaultdict(list)
+    starts: dict[int, int] = {}
+    for table, own in zip(job.devices, job.parts_of_devices(), strict=True):
+        chosen = np.flatnonzero(job.in_scope[own])
+        for step, positions in positions_by_key(to_numpy(job.rows["step"][own])[chosen]).items():
+            parts = own.start + chosen[positions]
+            matched, start = int(job.is_matched[parts].sum()), int(job.start[parts].min())
+            starts[step] = min(starts.get(step, start), start)
+            by_step[step].append(
                 {
                     "step": job.rows["step"][parts[0]].as_py(),
-                    "device": job.devices[job.device[parts[0]]].device,
+                    "device": table.device,
                     "wait_ns": int(job.wait[parts].sum()) if matched else None,
                     "collectives": len(parts),
                     "matched": matched,
                     "slice": int(slices[parts[job.wait[parts].argmax()]]),
                 }
             )
+    rows = [row for step in sorted(sorted(starts), key=starts.__getitem__) for row in by_step[step]]
     return result(_STEP_COLUMNS, rows, empty="no-collectives")

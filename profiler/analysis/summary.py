@@ -15,6 +15,7 @@ from streamscope.profiler.analysis.communication.job import Job, join
 from streamscope.profiler.analysis.communication.link_bandwidth import links_of, traffic_in_scope
 from streamscope.profiler.analysis.communication.per_device import (
     DeviceCollectives,
+    arrays_for,
     device_collectives,
 )
 from streamscope.profiler.analysis.findings import CHECKS, Candidates, as_table, ranked, run_checks
@@ -114,7 +115,10 @@ class RunTotals:
     _busy: dict[bool, Intervals] = field(default_factory=dict)
 
     def add(self, results: TraceResults) -> None:
-        self.traces = sorted([*self.traces, results.trace], key=lambda trace: trace.rank or 0)
+        collectives = [table for trace in self.traces for table in trace.collectives]
+        added = arrays_for(collectives).keep(results.trace.collectives)
+        trace = replace(results.trace, collectives=added)
+        self.traces = sorted([*self.traces, trace], key=lambda trace: trace.rank or 0)
         for shares_clock, shift in ((True, results.trace.origin_ns), (False, 0)):
             intervals = Intervals(results.busy.starts + shift, results.busy.ends + shift)
             if (earlier := self._busy.get(shares_clock)) is not None:
@@ -136,8 +140,9 @@ class RunTotals:
             for trace, offset in traces
             for row in trace.phases
         ]
+        keep = arrays_for([table for trace in self.traces for table in trace.collectives]).keep
         job = join(
-            [table.shifted(offset) for trace, offset in traces for table in trace.collectives],
+            [keep(table.shifted(at)) for trace, at in traces for table in trace.collectives],
             shares_clock,
         )
         tables = dict(self._tables)

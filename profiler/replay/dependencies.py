@@ -43,15 +43,25 @@ def _add_collectives(builder: GraphBuilder, profile: Profile) -> Array:
     """
     if (job := job_of(profile, EVERYTHING)) is None:
         return np.arange(0)
-    last = job.last[job.collective]
-    has_met = job.is_matched & (job.wait == job.length - job.length[last])
-    ids, wait = to_numpy(job.rows["slice"]), job.wait[has_met]
-    arrivals, collective = np.unique(ids[last[has_met]], return_inverse=True)
-    ids, starts = ids[has_met], builder.starts(ids[has_met])
-    everyone_there = builder.add_nodes(builder.time[builder.starts(arrivals)])[collective]
-    transfer = builder.add_nodes(builder.time[starts] + wait)
-    offset = builder.time[everyone_there] - builder.time[transfer]
-    builder.connect(Dependency.COLLECTIVE, starts, everyone_there, usual=offset, ids=ids)
-    builder.connect(Dependency.COLLECTIVE, everyone_there, transfer, ids=ids)
-    builder.connect(Dependency.WORK, transfer, builder.ends(ids), ids=ids)
-    return ids
+    arrays, slices = job.arrays, to_numpy(job.rows["slice"])
+    has_met = job.by_part(
+        lambda at: (
+            job.is_matched[at]
+            & (job.wait[at] == job.length[at] - job.length[job.last[job.collective[at]]])
+        )
+    )
+    last = arrays.take(job.last, arrays.flatnonzero(job.collectives_with(has_met)))
+    arrivals, first_node = arrays.sort(arrays.take(slices, last)), len(builder.time)
+    for at in arrays.batches(len(arrivals)):
+        builder.add_nodes(builder.time[builder.starts(arrivals[at])])
+    met = arrays.flatnonzero(has_met)
+    for at in arrays.batches(len(met)):
+        ids, last = slices[met[at]], job.last[job.collective[met[at]]]
+        starts, everyone_there = builder.starts(ids), np.searchsorted(arrivals, slices[last])
+        everyone_there += first_node
+        transfer = builder.add_nodes(builder.time[starts] + job.wait[met[at]])
+        offset = builder.time[everyone_there] - builder.time[transfer]
+        builder.connect(Dependency.COLLECTIVE, starts, everyone_there, usual=offset, ids=ids)
+        builder.connect(Dependency.COLLECTIVE, everyone_there, transfer, ids=ids)
+        builder.connect(Dependency.WORK, transfer, builder.ends(ids), ids=ids)
+    return arrays.take(slices, met)

@@ -91,6 +91,16 @@ class Arrays:
         batches = self.batches(len(columns[0]))
         return sum(int(function(*(values[rows] for values in columns)).sum()) for rows in batches)
 
+    def reduce_at(self, reduce: np.ufunc, totals: Array, at: Array, values: Array) -> Array:
+        """Combine each value with the total at its position, and return the totals."""
+        for rows in self.batches(len(at)):
+            reduce.at(totals, at[rows], values[rows].astype(totals.dtype, copy=False))
+        return totals
+
+    def counts(self, count: int, at: Array) -> Array:
+        """Return how often each of so many positions occurs."""
+        return self.reduce_at(np.add, self.zeros(count), at, np.broadcast_to(1, len(at)))
+
     def sort(self, values: Array) -> Array:
         ordered = self.copy(values)
         ordered.sort()

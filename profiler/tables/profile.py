@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from streamscope.profiler.tables.columns import NONE, Array, contiguous, distinct, to_numpy
 from streamscope.profiler.tables.long_arrays import Arrays, ArraysInFiles
+from streamscope.profiler.tables.long_tables import long_column
 from streamscope.profiler.tables.schemas import SCHEMAS, Evidence, Kind, Notice, Track
 
 P = ParamSpec("P")
@@ -119,10 +120,7 @@ def tracks(profile: Profile) -> list[Track]:
 @cached
 def column(profile: Profile, name: str) -> Array:
     """Return a column of the slices as a NumPy array."""
-    values = profile.slices[name]
-    if values.null_count or values.type == pa.bool_():  # these are copied
-        return profile.arrays.in_batches(len(values), lambda rows: to_numpy(values[rows]))
-    return to_numpy(values)
+    return long_column(profile.arrays, profile.slices[name])
 
 
 def names(profile: Profile) -> pa.Array:

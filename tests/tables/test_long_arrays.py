@@ -12,8 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamscope
+from streamscope.profiler.analysis.communication.job import job_of
+from streamscope.profiler.analysis.scope import EVERYTHING
 from streamscope.profiler.catalogue import ANALYSES, analyse
 from streamscope.profiler.exports.formats import FORMATS, export_all
+from streamscope.profiler.readers.typed_tables.collectives import collectives
 from streamscope.profiler.replay.dependencies import dependency_graph
 from streamscope.profiler.tables import long_arrays, mapped_arrays
 from streamscope.profiler.tables import profile as profiles
@@ -113,9 +116,13 @@ def test_a_job_in_files_has_the_same_results(job, monkeypatch):
     assert type(job.arrays) is Arrays
     expected = results_of(job)
     monkeypatch.setattr(profiles, "LARGE_JOB", 0)
-    monkeypatch.setattr(long_arrays, "BATCH", len(job.slices) // 40)
+    monkeypatch.setattr(
+        long_arrays, "BATCH", min(len(job.slices) // 40, len(collectives(job)) // 3 or 2**14)
+    )
     in_files = replace(job)
     for name, result in results_of(in_files).items():
         assert result == expected[name], name
     graph = dependency_graph(in_files)
     assert all(map(is_mapped, [profiles.ends(in_files), graph.measured, *graph.edges]))
+    if matched := job_of(in_files, EVERYTHING):
+        assert all(map(is_mapped, [matched.collective, matched.start, matched.wait]))

@@ -37,7 +37,11 @@ def trace(tmp_path, monkeypatch):
 
 def started(*words):
     return subprocess.Popen(
-        [sys.executable, "-c", COMMAND, *words], stderr=subprocess.PIPE, text=True, process_group=0
+        [sys.executable, "-c", COMMAND, *words],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        process_group=0,
     )
 
 
@@ -71,13 +75,13 @@ def test_the_head_start_comes_before_numpy_and_arrow():
 
 def test_early_workers_read_the_trace(trace, tmp_path):
     with started("import", trace, "-o", tmp_path / "out") as run:
-        assert run.stderr.read() == f"Saved 5,000 slices to {tmp_path / 'out'}.\n"
+        assert run.stdout.read() == f"Saved 5,000 slices to {tmp_path / 'out'}.\n"
     assert len(streamscope.load(tmp_path / "out").arguments["json"].chunks) >= 3
 
 
 def test_workers_that_get_no_job_do_not_hold_the_command_up(trace):
     with started("import", trace, "--no-such-option") as run:
-        assert "No such option" in (errors := run.stderr.read())
+        assert "No such option" in (errors := run.stdout.read())
     assert "Warning" not in errors
 
 
@@ -88,5 +92,14 @@ def test_ctrl_c_while_the_workers_start_ends_all_quietly(trace):
             assert run.poll() is None
         for process in (command, *command.children()):  # as a terminal does
             process.send_signal(signal.SIGINT)
-        errors = run.stderr.read()  # it ends only when the workers have ended too
+        errors = run.stdout.read()  # it ends only when the workers have ended too
     assert not any(word in errors for word in ("Traceback", "Warning"))
+
+
+def test_workers_that_were_not_needed_do_not_stay_beside_the_dashboard(trace):
+    trace.with_name("rank1.json").write_text(json.dumps([span("small", 0, 1)]))
+    with started("open", trace.parent, "--no-browser", "--port", "0") as run:
+        next(line for line in run.stdout if "http://" in line)
+        commands = [" ".join(child.cmdline()) for child in psutil.Process(run.pid).children()]
+        run.terminate()
+    assert [command for command in commands if "resource_tracker" not in command] == []

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from streamscope.profiler import workers
 from streamscope.profiler.loading.open import Opened, Watcher, open_paths
 from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import notices
@@ -59,5 +60,6 @@ def opened(
             meanwhile()
 
         result = open_paths(paths, watch, cluster=cluster, store=store)
+    workers.stop_early()  # if they were not needed, they must not stay beside the dashboard
     say_notices(result.profile)
     return result

@@ -53,13 +53,15 @@ def missing_ranks(job: Job) -> list[int]:
     present = {table.rank for table in job.devices}
     if None in present:
         return []
-    is_pair = job.has_operation("send", "recv")
-    groups = job.rows["group_ranks"].filter(job.in_scope & ~is_pair).unique().to_pylist()
-    named = {int(rank) for ranks in groups if ranks for rank in ranks.split(",")}
-    # Where the group's ranks are unknown, peers may be numbered within the group.
-    has_peers = job.in_scope & to_numpy(job.rows["group_ranks"].is_valid())
-    for side in ("sender", "receiver"):
-        named |= set(job.rows[side].filter(has_peers).drop_null().unique().to_pylist())
+    is_pair, named = job.has_operation("send", "recv"), set()
+    for parts in job.arrays.batches(len(job.rows)):
+        rows, in_scope = job.rows[parts], job.in_scope[parts]
+        groups = rows["group_ranks"].filter(in_scope & ~is_pair[parts]).unique().to_pylist()
+        named |= {int(rank) for ranks in groups if ranks for rank in ranks.split(",")}
+        # Where the group's ranks are unknown, peers may be numbered within the group.
+        has_peers = in_scope & to_numpy(rows["group_ranks"].is_valid())
+        for side in ("sender", "receiver"):
+            named |= set(rows[side].filter(has_peers).drop_null().unique().to_pylist())
     return sorted(named - present)
 
 

@@ -14,6 +14,7 @@ from streamscope.profiler.analysis.communication.clocks import Series, clock_off
 from streamscope.profiler.analysis.communication.per_device import (
     Channel,
     DeviceCollectives,
+    arrays_for,
     replica_of,
 )
 from streamscope.profiler.tables.columns import NONE, Array, look_up, to_numpy
@@ -46,6 +47,7 @@ def match(tables: list[DeviceCollectives], shifts: list[int]) -> tuple[list[Arra
         for table, job in zip(tables, replica_of(tables), strict=True)
     ]
     known: dict[Key, _Known] = {}
+    keep = arrays_for(tables).keep
     hosts: set[str | None] = set()
     numbers, offsets, count = [np.arange(0)] * len(tables), [0] * len(tables), 0
     for at in _connected_order(keys, known):
@@ -60,15 +62,16 @@ def match(tables: list[DeviceCollectives], shifts: list[int]) -> tuple[list[Arra
         shared = [(series[key], known[key].series) for key in series if key in known]
         offset = clock_offset(shared, has_known_host=tables[at].host in hosts - {None})
         hosts.add(tables[at].host)
-        numbers[at], offsets[at] = np.empty(len(rows), np.int64), offset
+        numbers[at], offsets[at] = keep(np.empty(len(rows), np.int64)), offset
         for key, ids in keys[at].items():
             moved = Series(start[ids] + offset, end[ids] + offset, series[key].sequence)
             fresh = count + np.arange(len(ids))
             added = _Known(moved, fresh, np.ones(len(ids), np.int32), is_receive[ids])
             if key in known:
-                numbers[at][ids], known[key] = _merge(known[key], added, key[1])
+                numbers[at][ids], added = _merge(known[key], added, key[1])
             else:
-                numbers[at][ids], known[key] = fresh, added
+                numbers[at][ids] = fresh
+            known[key] = keep(added)
             count += len(ids)
     return numbers, offsets
 

@@ -1,6 +1,7 @@
 """Makes the small table of each device's collectives, which is all that matching needs."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from streamscope.profiler.analysis.results import Row
 from streamscope.profiler.analysis.scope import Scope
 from streamscope.profiler.analysis.step_work import step_of
 from streamscope.profiler.analysis.steps import steps
-from streamscope.profiler.readers.typed_tables.collectives import collectives
+from streamscope.profiler.readers.typed_tables.collectives import rows_of
+from streamscope.profiler.tables import long_arrays
 from streamscope.profiler.tables.columns import (
     NONE,
     Array,
@@ -26,6 +28,7 @@ from streamscope.profiler.tables.columns import (
     group_positions,
     to_numpy,
 )
+from streamscope.profiler.tables.long_arrays import Arrays, ArraysInFiles
 from streamscope.profiler.tables.profile import (
     Profile,
     cached,
@@ -92,7 +95,7 @@ def device_collectives(profile: Profile, scope: Scope) -> list[DeviceCollectives
         if not len(ids := _collective_ids(profile, work)):
             continue
         track = tracks(profile)[column(profile, "track")[ids[0]]]
-        rows = _rows(profile, ids, work, period, is_chosen=device in chosen)
+        rows = profile.arrays.keep(_rows(profile, ids, work, period, is_chosen=device in chosen))
         tables.append(
             DeviceCollectives(
                 device,
@@ -101,11 +104,17 @@ def device_collectives(profile: Profile, scope: Scope) -> list[DeviceCollectives
                 workers(profile)[track.source],
                 profile.metadata.origin_ns,
                 rows,
-                _channels(rows),
+                profile.arrays.keep(_channels(rows)),
                 activity.get(device),
             )
         )
     return tables
+
+
+def arrays_for(tables: Sequence[DeviceCollectives]) -> Arrays:
+    """Return what makes arrays for the rows of all these tables. A large job's are in files."""
+    is_large = len(tables) > 1 and sum(len(table.rows) for table in tables) > long_arrays.BATCH
+    return ArraysInFiles() if is_large else Arrays()
 
 
 def _collective_ids(profile: Profile, work: Array) -> Array:
@@ -132,8 +141,7 @@ def _first_events(profile: Profile) -> Array:
 
 
 def _rows(profile: Profile, ids: Array, work: Array, period: Scope, is_chosen: bool) -> pa.Table:
-    typed = collectives(profile)
-    rows = typed.take(np.searchsorted(to_numpy(typed["slice"]), ids.astype(np.int32)))
+    rows = rows_of(profile, ids)
     start, end = column(profile, "start_ns")[ids], ends(profile)[ids]
     step_names = [step.name for step in steps(profile)]
     step = step_of(profile)[ids] if step_names else np.full(len(ids), NONE)

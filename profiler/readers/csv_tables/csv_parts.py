@@ -134,6 +134,7 @@ def _table(
             raise _NeedsWholeTable
     table = csv_file.table_of(path, header, cells, NoticeLog())
     table.parsed, table.first_row = parsed, rows.start
+    table.locate = lambda row: (path, row)  # only the whole table's error is shown
     # With another decimal mark, Arrow may have misread a number such as 1.200.
     if not csv_file.has_only_data(list(cells.values()), header) or table.decimal_mark != ".":
         raise _NeedsWholeTable

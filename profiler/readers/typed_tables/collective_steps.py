@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamscope.profiler.readers.typed_tables.fields import integers, texts
-from streamscope.profiler.tables.columns import NONE, Array, group_positions
+from streamscope.profiler.tables.columns import NONE, Array, positions_by_key
 from streamscope.profiler.tables.profile import Profile, column, ends, on_tracks, with_timestamps
 from streamscope.profiler.tables.schemas import Kind
 
@@ -22,23 +22,33 @@ class StepFacts(NamedTuple):
     peers: frozenset[int] = frozenset()
 
 
-def step_facts(profile: Profile, ids: Array) -> list[StepFacts]:
-    """Return the facts for each of these collectives, from the steps during it on its device."""
-    facts = [StepFacts()] * len(ids)
+def step_facts(profile: Profile, ids: Array) -> tuple[list[StepFacts], Array]:
+    """Return the distinct facts, and the position among them of each of these collectives' facts.
+
+    They come from the steps during the collective on its device.
+    """
+    arrays, facts = profile.arrays, {StepFacts(): 0}
+    codes = arrays.zeros(len(ids), np.int32)
     on_planes = on_tracks(profile, lambda track: track.role == "communication")
-    is_step = on_planes & (column(profile, "kind") != Kind.COLLECTIVE)
-    steps = with_timestamps(profile, np.flatnonzero(is_step))
-    if not len(steps):
-        return facts
+    steps = arrays.positions(
+        lambda is_on_plane, kind: is_on_plane & (kind != Kind.COLLECTIVE),
+        on_planes,
+        column(profile, "kind"),
+    )
+    if not len(steps := with_timestamps(profile, steps)):
+        return list(facts), codes
     start, track = column(profile, "start_ns"), column(profile, "track")
     device = np.unique(profile.tracks["group"].to_pylist(), return_inverse=True)[1]
-    steps = steps[np.argsort(start[steps])]
-    for positions in group_positions(device[track[steps]]):
-        of_device = steps[positions]
+    collectives, all_steps = (
+        positions_by_key(arrays.map(lambda some: device[track[some]], slices))
+        for slices in (ids, steps)
+    )
+    for number in collectives.keys() & all_steps.keys():
+        of_device, at = steps[all_steps[number]], collectives[number]
+        of_device = of_device[np.argsort(start[of_device], kind="stable")]
         links = texts(profile, of_device, "link")[0].to_pylist()
         local = integers(profile, of_device, "source_rank").tolist()
         remote = integers(profile, of_device, "destination_rank").tolist()
-        at = np.flatnonzero(device[track[ids]] == device[track[of_device[0]]])
         at = at[np.argsort(start[ids[at]], kind="stable")]
         lows, highs = np.searchsorted(start[of_device], [start[ids[at]], ends(profile)[ids[at]]])
         # Steps do not name their collective, so those of two that overlap cannot be told apart.
@@ -49,5 +59,6 @@ def step_facts(profile: Profile, ids: Array) -> list[StepFacts]:
             rank = ranks.most_common(1)[0][0] if ranks and not shared else None
             peers = set() if rank is None else {*ranks, *remote[low:high]} - _NO_RANK - {rank}
             named = frozenset(links[low:high]) - _NO_LINK
-            facts[position] = StepFacts(named, rank, frozenset(peers))
-    return facts
+            found = StepFacts(named, rank, frozenset(peers))
+            codes[position] = facts.setdefault(found, len(facts))
+    return list(facts), codes

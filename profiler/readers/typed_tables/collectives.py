@@ -10,7 +10,8 @@ from streamscope.profiler.readers.producers.producer import Field
 from streamscope.profiler.readers.typed_tables import collective_names as decode
 from streamscope.profiler.readers.typed_tables.collective_steps import StepFacts, step_facts
 from streamscope.profiler.readers.typed_tables.fields import texts
-from streamscope.profiler.tables.columns import NONE, Array, concat_tables, take_known
+from streamscope.profiler.tables.columns import NONE, Array, take_known, to_numpy
+from streamscope.profiler.tables.long_tables import concatenate
 from streamscope.profiler.tables.profile import Profile, cached, column, linked_from, names, tracks
 from streamscope.profiler.tables.schemas import COLLECTIVES, LAUNCH, OPERATOR
 
@@ -20,20 +21,32 @@ _FIELDS: tuple[Field, ...] = (
     "operator_shapes", "operator_dtypes",
 )  # fmt: skip
 _LINKS_IN_A_SERVER = {"HCCS", "HCCS_SW", "SIO"}
-_BATCH = 20_000  # rows that are Python objects at one time
+_BATCH = 5_000  # rows that are Python objects at one time
 _CALLERS_SEARCHED = 3
 
 
 @cached
 def collectives(profile: Profile) -> pa.Table:
     """Return a row for each slice that communicates, in the order of the slices."""
-    ids = np.flatnonzero(column(profile, "communication"))
-    facts, batches = step_facts(profile, ids), []
+    arrays, batches = profile.arrays, []
+    ids = arrays.flatnonzero(column(profile, "communication"))
+    facts, codes = step_facts(profile, ids)
     for first in range(0, len(ids), _BATCH):
         batch = slice(first, first + _BATCH)
-        rows = map(_row, _recorded(profile, ids[batch]), facts[batch])
-        batches.append(pa.Table.from_pylist(list(rows), COLLECTIVES))
-    return concat_tables(batches or [COLLECTIVES.empty_table()])
+        rows = map(_row, _recorded(profile, ids[batch]), map(facts.__getitem__, codes[batch]))
+        batches.append(arrays.keep(pa.Table.from_pylist(list(rows), COLLECTIVES)))
+    return concatenate(arrays, batches) if batches else COLLECTIVES.empty_table()
+
+
+def rows_of(profile: Profile, ids: Array) -> pa.Table:
+    """Return the rows of these slices, which must communicate."""
+    table = collectives(profile)
+    return table.take(np.searchsorted(to_numpy(table["slice"]), ids.astype(np.int32)))
+
+
+def collective_column(profile: Profile, name: str, ids: Array) -> Array:
+    """Return a column of `rows_of` as numbers or codes. Here the slices may span the ranks."""
+    return profile.arrays.map(lambda some: to_numpy(rows_of(profile, some)[name]), ids)
 
 
 def _recorded(profile: Profile, ids: Array) -> list[dict[str, Any]]:
