@@ -85,11 +85,13 @@ def test_arrays_stay_in_memory_without_a_cache(monkeypatch, write):
     assert (values.tolist(), is_mapped(values)) == ([0, 0, 0], False)
 
 
-@pytest.fixture(params=["with collectives", "with operators and memory"])
+@pytest.fixture(params=["with collectives", "a pipeline", "with operators and memory"])
 def job(request, tmp_path, write):
     if request.param == "with collectives":
         ranks = jobs.data_parallel(0, slow_compute={1: 1.6}, loader={2: 9_000})
         return streamscope.load(jobs.write_job(tmp_path / "job", ranks))
+    if request.param == "a pipeline":
+        return streamscope.load(jobs.write_job(tmp_path / "job", jobs.pipeline(0)))
     text = gzip.decompress((ROOT / "assets/examples/h100-training.json.gz").read_bytes()).lstrip()
     for rank in range(2):
         write(b'{"distributedInfo": {"rank": %d},' % rank + text[1:], f"job/{rank}.json")
