@@ -78,3 +78,12 @@ def test_a_row_joins_its_tasks_arguments_and_the_task_wins(tmp_path):
 def test_a_row_of_missing_values_is_blank(tmp_path, row):
     text = f"Name,b,c\n{row}\nx,1,N/A\n"
     assert content(tmp_path / "t.csv", text, "utf-8") == ([["x"], ["1"], [None]], [])
+
+
+def test_pipe_columns_that_were_retyped_as_words_are_read(load):
+    header = "Name,Start Time(us),Duration(us),AIV Time (us),Aiv Vec Time(Us),Aiv Vec Ratio"
+    profile = load(f"{header}\nadd,10,8,6.5,1.3,0.2\n", "kernel_details.csv")
+    assert profile.pipe_totals.select(["side", "time_ns", "ratio"]).to_pylist() == [
+        {"side": "vector", "time_ns": 6500, "ratio": None},
+        {"side": "vector", "time_ns": 1300, "ratio": 0.2},
+    ]

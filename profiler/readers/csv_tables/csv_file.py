@@ -40,6 +40,11 @@ SEPARATORS = ",;\t|"
 HEAD_BYTES = 65_536
 MAX_TITLE_ROWS = 50
 _BLANKS = ("", *MISSING_MARKS)
+# The profiler joins these words with underscores. A user may retype them with spaces.
+_METRIC_IN_WORDS = re.compile(
+    r"(ai[cv][ _])?(ai[cv]|aicore|total|cube|mac|vec|scalar|mte[123]|fixpipe|icache)([ _]exe)?"
+    r"[ _](time\(us\)|ratio|cycles|miss[ _]rate|utilization\(%\))"
+)
 _BATCH_ROWS = 4096
 _CELLS = pa.dictionary(pa.int32(), pa.string())
 
@@ -64,9 +69,9 @@ def _decode(data: bytes, path: Path) -> str:
 @lru_cache(4096)
 def _column_name(title: str) -> str:
     """Return a column's title in the one spelling that the readers ask for."""
-    return re.sub(r"\s+", " ", normalize("NFKC", title).strip('\ufeff \t"').lower()).replace(
-        " (", "("
-    )
+    name = re.sub(r"\s+", " ", normalize("NFKC", title).strip('\ufeff \t"').lower())
+    name = name.replace(" (", "(")
+    return name.replace(" ", "_") if _METRIC_IN_WORDS.fullmatch(name) else name
 
 
 def is_total_label(cell: str) -> bool:
