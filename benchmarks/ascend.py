@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks import perfetto
 from benchmarks.ascend_folder import write_folder
 from benchmarks.measure import (
-    REPEATS,
     STREAMSCOPE,
+    TURNS,
     Bench,
     Figure,
-    median,
+    in_turn,
     megabytes,
     report,
     seconds,
@@ -68,8 +68,11 @@ def folder(bench: Bench) -> None:
     generated = bench.scratch / "ascend"
     source = bench.ascend or write_folder(FOLDER_KERNELS, generated)
     (trace,) = source.rglob("trace_view.json")
-    ours = median(lambda: seconds(STREAMSCOPE, "import", source, "-o", bench.afresh()))
-    peer = Figure(median(lambda: perfetto.opening(trace)[0]), "s", "Perfetto on its trace alone")
+    ours, theirs = in_turn(
+        lambda: seconds(STREAMSCOPE, "import", source, "-o", bench.afresh()),
+        lambda: perfetto.opening(trace)[0],
+    )
+    peer = Figure(theirs, "s", "Perfetto on its trace alone")
     report("Import of an Ascend folder", ours, peer, ratio=0.3)
     shutil.rmtree(generated, ignore_errors=True)
 
@@ -77,8 +80,8 @@ def folder(bench: Bench) -> None:
 def database(bench: Bench) -> None:
     file = write_database(TASKS, bench.scratch / "tasks.db")
     trace = write_trace(file, bench.scratch / "tasks.json")
-    in_turn = [(_import(bench, file), _import(bench, trace)) for _ in range(REPEATS)]
-    (wall, cpu, memory), of_json = np.median(in_turn, axis=0)
+    turns = [(_import(bench, file), _import(bench, trace)) for _ in range(TURNS)]
+    (wall, cpu, memory), of_json = np.median(turns, axis=0)
     peer = "the same events as JSON"
     report("Import of an Ascend database", wall, Figure(of_json[0], "s", peer), ratio=1)
     report("Its CPU time", cpu, Figure(of_json[1], "s", peer), ratio=1)

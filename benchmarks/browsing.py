@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Page
 
+from benchmarks import perfetto
 from benchmarks.chromium import blank_page
-from benchmarks.measure import STREAMSCOPE, Bench, Figure, median, report
+from benchmarks.measure import STREAMSCOPE, Bench, Figure, in_turn, median, report
 
 _FRAME_MS = 1000 / 60
 _FRAMES = """() => new Promise(done => {
@@ -29,9 +30,14 @@ def opening(bench: Bench) -> None:
             with _timeline(page, bench.trace):
                 return time.perf_counter() - began
 
-    peer = bench.perfetto[0]
-    report("Open to a drawn timeline, empty cache", median(lambda: to_timeline(False)), peer, 0.22)
-    report("The same, cached", median(lambda: to_timeline(True)), peer, 0.25)
+    uncached, cached, peer_s = in_turn(
+        lambda: to_timeline(False),
+        lambda: to_timeline(True),
+        lambda: perfetto.opening(bench.trace)[0],
+    )
+    peer = Figure(peer_s, "s", "Perfetto")
+    report("Open to a drawn timeline, empty cache", uncached, peer, 0.22)
+    report("The same, cached", cached, peer, 0.25)
     with blank_page() as page:
         blank = Figure(_frame_ms(page), "ms", "a blank page")
         with _timeline(page, bench.trace):

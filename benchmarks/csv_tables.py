@@ -3,7 +3,16 @@
 import sys
 
 from benchmarks.ascend_folder import write_kernel_details
-from benchmarks.measure import STREAMSCOPE, Bench, Figure, median, megabytes, report, seconds
+from benchmarks.measure import (
+    STREAMSCOPE,
+    Bench,
+    Figure,
+    in_turn,
+    median,
+    megabytes,
+    report,
+    seconds,
+)
 
 ROWS = 1_000_000
 STREAMS = 2000
@@ -15,9 +24,10 @@ def kernel_details(bench: Bench) -> None:
         "`pandas.read_csv`",
     )
     read = (sys.executable, "-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", file)
-    ours = median(lambda: seconds(STREAMSCOPE, "import", file, "-o", bench.afresh()))
-    theirs = Figure(median(lambda: seconds(*read)), "s", peer)
-    report("Import of a million-row `kernel_details.csv`", ours, theirs, ratio=2)
+    ours, theirs = in_turn(
+        lambda: seconds(STREAMSCOPE, "import", file, "-o", bench.afresh()), lambda: seconds(*read)
+    )
+    report("Import of a million-row `kernel_details.csv`", ours, Figure(theirs, "s", peer), ratio=2)
     memory = megabytes(STREAMSCOPE, "import", file, "-o", bench.afresh())
     report("Its peak memory", memory, Figure(megabytes(*read), "MB", peer), most=2000)
     file.unlink()

@@ -3,13 +3,23 @@
 import random
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import streamscope
-from benchmarks import generated
-from benchmarks.measure import STREAMSCOPE, Bench, Figure, median, megabytes, report, seconds
+from benchmarks import generated, perfetto
+from benchmarks.measure import (
+    STREAMSCOPE,
+    Bench,
+    Figure,
+    in_turn,
+    median,
+    megabytes,
+    report,
+    seconds,
+)
 from streamscope.profiler.timeline.layout import layout as timeline_layout
 from streamscope.profiler.timeline.window import window
 
@@ -17,21 +27,29 @@ RANK_BYTES = 30_000_000
 
 
 def one_trace(bench: Bench) -> None:
-    trace, (to_tracks, largest) = bench.trace, bench.perfetto
-    sound = Figure(_import_s(bench, trace), "s", "the sound trace")
-    report("Import, empty cache", sound.value, to_tracks, ratio=0.15)
+    trace, sizes = bench.trace, []
+    damaged = generated.with_a_bad_event(trace, bench.scratch / "damaged.json")
+    gzipped = generated.gzipped(trace, bench.scratch / "trace.json.gz")
+
+    def perfetto_s() -> float:
+        taken, size = perfetto.opening(trace)
+        sizes.append(size)
+        return taken
+
+    imports = (partial(_import_once, bench, file) for file in (damaged, gzipped, trace))
+    damaged_s, gzipped_s, sound_s, peer_s = in_turn(*imports, perfetto_s)
+    for done in (damaged, gzipped):
+        done.unlink()
+    report("Import, empty cache", sound_s, Figure(peer_s, "s", "Perfetto"), ratio=0.15)
+    largest = Figure(float(np.median(sizes)), "MB", "Perfetto's largest process")
     report("Its peak memory, all processes", _import_mb(bench, trace), largest, most=650)
-    in_ms = Figure(1000 * to_tracks.value, "ms", to_tracks.name)
+    in_ms = Figure(1000 * peer_s, "ms", "Perfetto")
     report("Window query, p95", _window_ms(trace), in_ms, ratio=1 / 300)
     export = (STREAMSCOPE, "export", "--force-overwrite", trace, "-o", bench.scratch / "flat.csv")
     report("Flat CSV, cached", median(lambda: seconds(*export)), bench.json_load, ratio=0.5)
-    damaged = generated.with_a_bad_event(trace, bench.scratch / "damaged.json")
-    report("Import with one bad event", _import_s(bench, damaged), sound, ratio=2)
-    damaged.unlink()
-    gzipped = generated.gzipped(trace, bench.scratch / "trace.json.gz")
-    plain = sound._replace(name="the plain trace")
-    report("Import of the trace gzipped", _import_s(bench, gzipped), plain, ratio=1.25)
-    gzipped.unlink()
+    report("Import with one bad event", damaged_s, Figure(sound_s, "s", "the sound trace"), ratio=2)
+    plain = Figure(sound_s, "s", "the plain trace")
+    report("Import of the trace gzipped", gzipped_s, plain, ratio=1.25)
 
 
 def tenfold(bench: Bench) -> None:
@@ -57,8 +75,12 @@ def ranks(bench: Bench) -> None:
     report("Its peak memory, all processes", peaks[1], Figure(peaks[0], "MB", "8 ranks"), ratio=1.1)
 
 
+def _import_once(bench: Bench, trace: Path) -> float:
+    return seconds(STREAMSCOPE, "import", trace, "-o", bench.afresh())
+
+
 def _import_s(bench: Bench, trace: Path) -> float:
-    return median(lambda: seconds(STREAMSCOPE, "import", trace, "-o", bench.afresh()))
+    return median(partial(_import_once, bench, trace))
 
 
 def _import_mb(bench: Bench, trace: Path) -> float:

@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks import perfetto
-
 STREAMSCOPE = shutil.which("streamscope", path=Path(sys.executable).parent) or "streamscope"
 REPEATS = 3
+TURNS = 5
 
 
 class Figure(NamedTuple):
@@ -41,14 +40,6 @@ class Bench:
             median(lambda: seconds(sys.executable, "-c", load, self.trace)), "s", "`json.load`"
         )
 
-    @cached_property
-    def perfetto(self) -> tuple[Figure, Figure]:
-        times, sizes = zip(*(perfetto.opening(self.trace) for _ in range(REPEATS)), strict=True)
-        return (
-            Figure(statistics.median(times), "s", "Perfetto"),
-            Figure(statistics.median(sizes), "MB", "Perfetto's largest process"),
-        )
-
     def afresh(self) -> Path:
         """Empties the cache. Returns a path for an output."""
         for name in ("cache", "out"):
@@ -59,6 +50,12 @@ class Bench:
 
 def median(measure: Callable[[], float]) -> float:
     return statistics.median(measure() for _ in range(REPEATS))
+
+
+def in_turn(*measures: Callable[[], float]) -> list[float]:
+    """Return the median of each measure. They take turns, since a machine's speed drifts."""
+    turns = [[measure() for measure in measures] for _ in range(TURNS)]
+    return list(map(statistics.median, zip(*turns, strict=True)))
 
 
 def seconds(*command: str | Path, folder: Path | None = None) -> float:
