@@ -26,6 +26,7 @@ Result = TypeVar("Result")
 MAX_PROCESSES = 32  # with more, the work that only the parent can do takes most of the time
 PROCESS_BYTES = 2**27  # the memory that a worker needs before its job does
 BYTES_PER_PROCESS = 48 * 2**20  # one process reads this much of a trace while another starts
+USUAL_COMPRESSION = 16  # how many times as large a trace is as its compressed file
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _FALLBACK_LOCK = threading.Lock()
 _MOST_THREADS = 4  # with more, they mostly wait for the GIL

@@ -10,11 +10,12 @@ import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from streamscope.profiler import limits
+from streamscope.profiler import limits, workers
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables.notices import NoticeLog
 
@@ -24,7 +25,6 @@ else:
     from backports import zstd
 
 BLOCK_SIZE = 2**20
-USUAL_COMPRESSION = 16  # how many times as large a trace is as its compressed file
 ZEROS = "\0" * 8  # stands for any longer run, as a crash leaves where it lost a file's blocks
 
 # Stands for bytes that are not text until they are counted. No valid text decodes to it.
@@ -60,7 +60,7 @@ def is_compressed(path: Path) -> bool:
 
 def likely_text_size(path: Path) -> int:
     """Return the size of a file's content in bytes, which is a guess if the file is compressed."""
-    return path.stat().st_size * (USUAL_COMPRESSION if is_compressed(path) else 1)
+    return path.stat().st_size * (workers.USUAL_COMPRESSION if is_compressed(path) else 1)
 
 
 def _plain_blocks(file: BinaryIO, start: int, end: int | None) -> Iterator[bytes]:
@@ -129,14 +129,18 @@ def decompress_sound_file(path: Path, target: Path, progress: Progress) -> bool:
         compression, decompress = _COMPRESSIONS[file.read(2)]
         if _zero_tail_start(file):
             return False
-        done = file.seek(0)
+        done = size = file.seek(0)
         stream = igzip.open(file) if compression == "gzip" else decompress(file)  # type: ignore[no-untyped-call]
         try:
-            while block := stream.read(BLOCK_SIZE):
-                limits.check_decompressed_size(plain.tell() + len(block), file.tell(), path)
-                plain.write(block)
-                progress(file.tell() - done)
-                done = file.tell()
+            with ThreadPoolExecutor(1) as thread:  # writing takes as long as inflating
+                written = thread.submit(int)
+                while block := stream.read(4 * BLOCK_SIZE):
+                    limits.check_decompressed_size(size := size + len(block), file.tell(), path)
+                    written.result()
+                    written = thread.submit(plain.write, block)
+                    progress(file.tell() - done)
+                    done = file.tell()
+                written.result()
         except (*DECOMPRESSION_ERRORS, isal_zlib.error, EOFError, OSError):  # type: ignore[misc]
             return False
     return True

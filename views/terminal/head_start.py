@@ -48,10 +48,12 @@ def workers_needed(words: Sequence[str]) -> int:
 
 
 def _json_sizes(path: Path) -> Iterator[int]:
-    """Yield the size of a JSON file, or of those in a folder and its first subfolders."""
+    """Yield the likely size of the text of a JSON file, or of those near the top of a folder."""
     folders = islice(os.walk(path), _SEARCHED_FOLDERS)
     files = [path, *(Path(folder, name) for folder, _, names in folders for name in names)]
-    return (file.stat().st_size for file in files if file.suffix == ".json")
+    for file in files:
+        if file.name.endswith((".json", ".json.gz")):
+            yield file.stat().st_size * (workers.USUAL_COMPRESSION if file.suffix == ".gz" else 1)
 
 
 @contextmanager

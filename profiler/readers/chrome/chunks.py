@@ -80,6 +80,7 @@ def read_file(path: Path, store: ArgumentStore, progress: Progress) -> list[Chun
 
 def _read_compressed(path: Path, store: ArgumentStore, progress: Progress) -> list[ChunkResult]:
     """Read a decompressed copy in chunks. With damage or little room, read the file as a stream."""
+    keep_freed_memory(likely_text_size(path))
     size, plain = path.stat().st_size, store.new_file()
     has_room = shutil.disk_usage(plain.parent).free > 4 * likely_text_size(path)
     try:
