@@ -1,16 +1,17 @@
 """Reads a capture: the files of one run, in one folder, that make one profile."""
 
-from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from streamscope.profiler.errors import StreamscopeError
+from streamscope.profiler.loading.prepared_joins import PreparedJoins
 from streamscope.profiler.readers.checks import checked
 from streamscope.profiler.readers.databases.files import has_cut_log
 from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.readers.registry import KINDS, READERS
-from streamscope.profiler.readers.text import Progress, no_progress
+from streamscope.profiler.readers.text import Progress
 from streamscope.profiler.readers.typed_tables.classes import with_communication_marked
 from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.merge import with_part
@@ -44,13 +45,13 @@ class Capture:
 
 def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> Profile:
     """Read a capture. A side file that cannot be read is left out, with a warning."""
-    reading, profile = Reading(capture.files, store, progress), None
     readers = [reader for reader in READERS if any(k.name in capture.files for k in reader.kinds)]
     with ThreadPoolExecutor(1) as thread:
-        readers = [_started(reader, reading, thread) for reader in readers]
+        prepared = PreparedJoins(capture.files, store, thread, readers)
+        reading, profile = Reading(capture.files, store, prepared.watching(progress)), None
         for reader in readers:
             try:
-                profile = _add(reader, reading, profile)
+                profile = _add(reader, reading, profile, prepared)
             except StreamscopeError as error:
                 if any(kind.is_timeline and kind.name in capture.files for kind in reader.kinds):
                     raise
@@ -64,26 +65,14 @@ def read_capture(capture: Capture, store: ArgumentStore, progress: Progress) -> 
     return with_notices(checked(with_communication_marked(profile)), reading.log.notices())
 
 
-def _started(reader: Reader, reading: Reading, thread: Executor) -> Reader:
-    """Start an independent reader on the thread, and return a reader that waits for its result."""
-    if not reader.is_independent or not Capture(dict(reading.files)).has_timeline:
-        return reader
-    own_reading = Reading(reading.files, reading.store, no_progress)
-    part = thread.submit(reader.read, own_reading)
-
-    def read(reading: Reading) -> Profile | None:
-        try:
-            return part.result()
-        finally:  # only now, so that the notices keep their order
-            reading.log.extend(own_reading.log)
-            reading.failures += own_reading.failures
-
-    return replace(reader, read=read)
-
-
-def _add(reader: Reader, reading: Reading, profile: Profile | None) -> Profile | None:
+def _add(
+    reader: Reader, reading: Reading, profile: Profile | None, prepared: PreparedJoins
+) -> Profile | None:
     """Return the profile with what one reader adds to it."""
-    if profile and reader.join and Capture(dict(reading.files)).has_timeline:
-        return reader.join(profile, reading)
+    if profile and Capture(dict(reading.files)).has_timeline:
+        if reader.prepare_join:
+            return prepared.join(reader, profile, reading)
+        if reader.join:
+            return reader.join(profile, reading)
     part = reader.read(reading)
     return with_part(profile, part) if profile and part else profile or part

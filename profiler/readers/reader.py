@@ -56,4 +56,6 @@ class Reader:
     read: Callable[[Reading], Profile | None]  # None if all its files were left out
     # Adds to the capture's timeline. Without either, the result of `read` is merged in.
     join: Callable[[Profile, Reading], Profile] | None = None
-    is_independent: bool = False  # `read` uses no store, so it may run beside the timeline's reader
+    # In place of `join`, for work that can be done while the timeline is still read. It runs on a
+    # thread, must leave the store alone, and returns the function that does the rest.
+    prepare_join: Callable[[Reading], Callable[[Profile], Profile]] | None = None

@@ -13,9 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamscope.profiler.tables import json_templates
-from streamscope.profiler.tables.columns import NONE, Array
+from streamscope.profiler.tables.columns import NONE, Array, contiguous
 from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
+
+_DECODED_AT_ONCE = 2**16  # rows
 
 
 def mapped(files: Iterable[Path]) -> pa.Table:
@@ -85,8 +87,9 @@ def decoded(arguments: pa.Table, rows: Array) -> Iterator[dict[str, Any]]:
 
 def decoded_once(arguments: pa.Table, rows: Array) -> Iterator[tuple[list[dict[str, Any]], Array]]:
     """Yield the distinct arguments of each batch of ascending rows, and which each row has."""
-    for part in _by_batch(arguments, rows):
-        encoded = part.dictionary_encode()
+    for first in range(0, len(rows), _DECODED_AT_ONCE):
+        parts = list(_by_batch(arguments, rows[first : first + _DECODED_AT_ONCE]))
+        encoded = contiguous(pa.chunked_array(parts).dictionary_encode())
         yield _decode(encoded.dictionary), encoded.indices.to_numpy()
 
 

@@ -59,12 +59,14 @@ def _written(numbers: Array) -> pa.Array:
 
 @lru_cache(64)
 def _ratios(key: str) -> pa.Array:
-    return pa.array(["", *(f",{key}:{thousandths / 1000}" for thousandths in range(1, 1001))])
+    below_one = pc.binary_join_element_wise(f",{key}:0", _fractions()[1:_EMPTY], "")
+    return pa.concat_arrays([pa.array([""]), below_one, pa.array([f",{key}:1.0"])])
 
 
 @lru_cache(64)
 def _whole_parts(key: str) -> pa.Array:
-    return pa.array([*(f",{key}:{whole}" for whole in range(1000)), ""])
+    wholes = pa.array(np.arange(1000)).cast(pa.string())
+    return pa.concat_arrays([pc.binary_join_element_wise(f",{key}:", wholes, ""), pa.array([""])])
 
 
 @cache

@@ -1,5 +1,7 @@
 """Reads torch_npu's `memory_record.csv` and `operator_memory.csv`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from streamscope.profiler.errors import StreamscopeError
@@ -11,6 +13,7 @@ from streamscope.profiler.readers.producers.ascend_memory import DeviceSeries, M
 from streamscope.profiler.readers.producers.launches import first_number
 from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.tables.columns import NONE, Array
+from streamscope.profiler.tables.merge import with_part
 from streamscope.profiler.tables.profile import Metadata, Profile
 
 KB, MB = 2**10, 2**20
@@ -38,6 +41,11 @@ def _read(reading: Reading) -> Profile | None:
     return profile
 
 
+def _prepare_join(reading: Reading) -> Callable[[Profile], Profile]:
+    memory = _read(reading)
+    return lambda trace: with_part(trace, memory) if memory else trace
+
+
 def _events(table: CsvTable, time: str, prefix: str = "") -> MemoryEvents:
     devices = table.column("device type", "device_id")
     numbers = [first_number(cell) or 0 for cell in devices.texts.to_pylist()]
@@ -60,4 +68,4 @@ _RECORD = csv_kind(
 _OPERATORS = csv_kind(
     "operator_memory", ("name", "size(kb)", "allocation time(us)"), latest_only=True
 )
-READER = Reader((_RECORD, _OPERATORS), _read, is_independent=True)
+READER = Reader((_RECORD, _OPERATORS), _read, prepare_join=_prepare_join)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from streamscope.profiler.readers.producers.ascend import KERNEL_TABLE, rank_of
 from streamscope.profiler.readers.producers.launches import first_number, stream_track
 from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.tables import arguments
+from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.builder import Builder
 from streamscope.profiler.tables.columns import (
     MISSING,
@@ -170,12 +171,23 @@ def _break_ties(trace: Profile, ids: Array, table: CsvTable, matched: Array) -> 
         )
 
 
-def _join(trace: Profile, reading: Reading) -> Profile:
-    """Add each row to the task that starts when it does, give or take a nanosecond of rounding."""
+def _prepare_join(reading: Reading) -> Callable[[Profile], Profile]:
     if not (table := read_concatenated(reading, *READER.kinds)):
-        return trace
-    store = reading.store
+        return lambda trace: trace
     start = timestamps(table, *_TIMES[:2])
+    cells = RowArguments(table, leave_out=(*_NAMES, *_TIMES))
+    pipe_times = pipe_times_of_calls(table, _names(table))
+
+    def join(trace: Profile) -> Profile:
+        matched = _matched_tasks(trace, table, start)
+        slices = with_columns(trace.slices, arguments=_merged(trace, matched, cells, reading.store))
+        return replace(trace, slices=slices, pipe_totals=pipe_times)
+
+    return join
+
+
+def _matched_tasks(trace: Profile, table: CsvTable, start: Array) -> Array:
+    """Return the task that starts when each row does, give or take a nanosecond, or NONE."""
     is_timed = start != MISSING
     start = start - trace.metadata.origin_ns
     matched = np.full(len(table), NONE)
@@ -188,14 +200,18 @@ def _join(trace: Profile, reading: Reading) -> Profile:
         _break_ties(trace, ids, table, matched)
     if missing := int((matched == NONE).sum()):
         table.log.inform("row-not-in-trace", missing, file=table.path.name)
+    return matched
+
+
+def _merged(trace: Profile, matched: Array, cells: RowArguments, store: ArgumentStore) -> pa.Array:
+    """Store each task's arguments with those of its row. Return the slices' rows of arguments."""
     rows, old = np.flatnonzero(matched != NONE), column(trace, "arguments").copy()
-    cells, before = RowArguments(table, leave_out=(*_NAMES, *_TIMES)), store.table()
+    before = store.table()
     of_tasks = old[matched[rows]]
     for at in _batches(len(rows)):
         merged = cells.added_to(arguments.texts(before, of_tasks[at]), rows[at])
         old[matched[rows[at]]] = store.append(merged)
-    slices = with_columns(trace.slices, arguments=nullable(old))
-    return replace(trace, slices=slices, pipe_totals=pipe_times_of_calls(table, _names(table)))
+    return nullable(old)
 
 
 def _beside_trace(trace: Path) -> Iterable[Path]:
@@ -216,4 +232,4 @@ _SUMMARY = csv_kind(
     repeats=_DETAILS.name,
     beside=_beside_trace,
 )
-READER = Reader((_DETAILS, _SUMMARY), _read, _join)
+READER = Reader((_DETAILS, _SUMMARY), _read, prepare_join=_prepare_join)
