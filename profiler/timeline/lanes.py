@@ -17,7 +17,7 @@ from streamscope.profiler.analysis.selection import Selection, between
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables.columns import Array, run_edges, to_numpy
 from streamscope.profiler.tables.long_arrays import arrays_like
-from streamscope.profiler.tables.packing import pack
+from streamscope.profiler.tables.packing import outermost_first, pack
 from streamscope.profiler.tables.profile import (
     Profile,
     cached,
@@ -153,7 +153,7 @@ def rows(profile: Profile, key: str) -> list[Row]:
     starts, ends = exact_times(profile)
     if key[0] == "e":
         ids = members(profile, key)[1]
-        ids = ids[np.lexsort((-ends[ids], starts[ids]))]
+        ids = outermost_first(ids, starts, ends)
         depth = pack(starts[ids], ends[ids])[0]
         in_rows = np.split(
             ids[np.argsort(depth, kind="stable")], np.cumsum(np.bincount(depth))[:-1]

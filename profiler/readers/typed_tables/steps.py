@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from streamscope.profiler.readers.typed_tables.fields import integers, keys_of
 from streamscope.profiler.tables.columns import NONE, Array, group_positions, nullable, to_numpy
+from streamscope.profiler.tables.packing import outermost_first
 from streamscope.profiler.tables.profile import (
     Profile,
     cached,
@@ -130,7 +131,7 @@ def _numbered_ranges(profile: Profile) -> Array:
 def _from_ranges(profile: Profile, ids: Array) -> pa.Table:
     """Return a step for each range that does not lie inside another of its process."""
     starts, stops, track = column(profile, "start_ns"), ends(profile), column(profile, "track")
-    ids = ids[np.lexsort((-stops[ids], starts[ids]))]
+    ids = outermost_first(ids, starts, stops)
     is_outermost = np.ones(len(ids), bool)
     for same in group_positions(process_of_tracks(profile)[track[ids]]):
         is_outermost[same[1:]] = stops[ids[same[1:]]] > np.maximum.accumulate(stops[ids[same]])[:-1]
