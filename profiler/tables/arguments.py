@@ -142,7 +142,8 @@ def _values(batch: BatchRows, keys: Sequence[str]) -> list[pa.Array]:
             else pa.repeat("", len(rows))
             for of_key in offsets.swapaxes(0, 1)
         ]
-    text, _ = text_and_edges(objects.take(rows))  # msgspec needs nothing between the objects
+    # msgspec needs nothing between the objects.
+    text, _ = text_and_edges(objects.take(rows) if batch.templates else objects)
     return raw_columns(json_templates.picking_decoder(*keys).decode_lines(text.data), keys)
 
 

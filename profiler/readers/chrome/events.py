@@ -141,9 +141,11 @@ def read_events(files: Sequence[Path], store: ArgumentStore, progress: Progress)
 def _text_column(raw: pa.DictionaryArray) -> TextColumn:
     """Return raw JSON values as text, decoding each distinct one once. 7 equals "7" then."""
     values = raw.dictionary
-    if raw.null_count and values.index("").as_py() == NONE:
-        values = pa.concat_arrays([values, pa.array([""])])
-    codes = to_numpy(raw, values.index("").as_py())  # a null is a field that a whole batch lacks
+    # A null is a field that a whole batch lacks. It gets the code of the empty text.
+    empty = values.index("").as_py() if raw.null_count else 0
+    if empty == NONE:
+        empty, values = len(values), pa.concat_arrays([values, pa.array([""])])
+    codes = to_numpy(raw, empty)
     is_quoted = pc.starts_with(values, '"')
     unquoted = pc.binary_slice(values.view(pa.binary()), 1, -1)
     texts = pc.if_else(
