@@ -16,20 +16,21 @@ from streamscope.profiler.tables.columns import Array, make_table
 from streamscope.profiler.tables.schemas import SCHEMAS
 from streamscope.profiler.tables.spilled import SpilledTables
 from streamscope.profiler.tables.staging import removed_on_failure
+from streamscope.profiler.tables.table_file import TableFile
 from streamscope.profiler.tables.text_column import TextColumn
 
 
-class ArgumentFile:
-    """Writes arguments to one Arrow file, which is open within its `with` block."""
+class ArgumentFile(TableFile):
+    """Writes arguments to one Arrow file, and finds their batches again."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.count = path, 0
+        super().__init__(path, SCHEMAS["arguments"])
+        self.count = 0
         self._sizes: list[int] = []  # the rows of each batch
         self._templates: list[TextColumn | None] = []  # of each batch, if its writer knew them
-        self._writer = pa.ipc.new_file(str(path), SCHEMAS["arguments"])
 
     def append(self, texts: pa.Array, templates: TextColumn | None = None) -> None:
-        self._writer.write_batch(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
+        self.write(pa.record_batch([texts], schema=SCHEMAS["arguments"]))
         self._sizes.append(len(texts))
         self._templates.append(templates)
         self.count += len(texts)
@@ -39,16 +40,6 @@ class ArgumentFile:
         for at, in_batch in split_rows(rows, self._sizes):
             objects = pa.ipc.open_file(pa.memory_map(str(self.path))).get_batch(at)["json"]
             yield BatchRows(objects, in_batch, self._templates[at])
-
-    def close(self) -> None:
-        self._writer.close()
-        self._writer = None
-
-    def __enter__(self) -> "ArgumentFile":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class ArgumentStore:
@@ -62,7 +53,7 @@ class ArgumentStore:
         self._files: list[ArgumentFile] = []
         self._open: ArgumentFile | None = None
         self._mapped: list[pa.Table] = []  # the first files, as far as `table` has seen them
-        self._finished: SimpleQueue[Path | None] = SimpleQueue()  # for `joined_into`
+        self._finished: SimpleQueue[ArgumentFile | None] = SimpleQueue()  # for `joined_into`
         self._closing = threading.Lock()
         self.spilled = SpilledTables(folder)
 
@@ -71,10 +62,10 @@ class ArgumentStore:
         return sum(file.count for file in self._files)
 
     @property
-    def files(self) -> list[Path]:
+    def files(self) -> list[ArgumentFile]:
         """Finish the open file and return all files. A later `append` starts a new one."""
         self._close()
-        return [file.path for file in self._files]
+        return list(self._files)
 
     def new_file(self) -> Path:
         """Return an unused path for a file of arguments."""
@@ -85,7 +76,7 @@ class ArgumentStore:
         """Add a file that was written elsewhere, under a path from `new_file`."""
         self._close()
         self._files.append(file)
-        self._finished.put(file.path)
+        self._finished.put(file)
 
     def append(self, texts: pa.Array) -> Array:
         """Store JSON objects and return their rows."""
@@ -104,7 +95,7 @@ class ArgumentStore:
 
     def table(self) -> pa.Table:
         """Return all arguments that were stored so far."""
-        self._mapped += [mapped([file]) for file in self.files[len(self._mapped) :]]
+        self._mapped += [mapped([file.path]) for file in self.files[len(self._mapped) :]]
         return pa.concat_tables(self._mapped or [make_table("arguments")])
 
     def pick(self, rows: Array, *keys: str) -> list[pa.Array]:
@@ -117,38 +108,44 @@ class ArgumentStore:
             yield from self._files[at].batches_with(in_file)
 
     @contextmanager
-    def joined_into(self, target: Path) -> Iterator[None]:
+    def joined_into(self, target: Path) -> Iterator[list[ArgumentFile]]:
         """Join all arguments into one file during the block, on a thread. That uses the store up.
 
-        There is no such file if the store stays empty, or if the joining fails.
+        After the block, the yielded list holds that file, unless the store stayed empty or the
+        joining failed.
         """
+        joined: list[ArgumentFile] = []
         with ThreadPoolExecutor(1) as thread:
             joining = thread.submit(_join_files, iter(self._finished.get, None), target)
             try:
-                yield
+                yield joined
                 self._close()
             finally:
                 self._finished.put(None)
         if joining.exception():
             target.unlink(missing_ok=True)
+        else:
+            joined += joining.result()
 
     def _close(self) -> None:
         with self._closing:
             if self._open:
                 self._open.close()
-                self._finished.put(self._open.path)
+                self._finished.put(self._open)
                 self._open = None
 
 
-def _join_files(files: Iterator[Path], target: Path) -> None:
+def _join_files(files: Iterator[ArgumentFile], target: Path) -> list[ArgumentFile]:
     """Copy files of arguments into one, a batch at a time. A lone file is only moved."""
     first_two = list(islice(files, 2))
-    if len(first_two) == 1:
-        first_two[0].rename(target)
-    elif first_two:
-        with ArgumentFile(target) as joined:
-            for file in chain(first_two, files):
-                with pa.OSFile(str(file)) as source:
-                    reader = pa.ipc.open_file(source)
-                    for at in range(reader.num_record_batches):
-                        joined.append(reader.get_batch(at)["json"])
+    if len(first_two) < 2:
+        for file in first_two:
+            file.move(target)
+        return first_two
+    with ArgumentFile(target) as joined:
+        for file in chain(first_two, files):
+            with pa.OSFile(str(file.path)) as source:
+                reader = pa.ipc.open_file(source)
+                for at in range(reader.num_record_batches):
+                    joined.append(reader.get_batch(at)["json"])
+    return [joined]

@@ -1,16 +1,14 @@
 """Writes and reads a saved profile: a folder of Arrow IPC files and a manifest."""
 
 import errno
-import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-import xxhash
 
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables.argument_store import ArgumentStore
@@ -21,6 +19,7 @@ from streamscope.profiler.tables.profile import Metadata, Profile, tables
 from streamscope.profiler.tables.schemas import SCHEMAS
 from streamscope.profiler.tables.spilled import SpilledTables
 from streamscope.profiler.tables.staging import staging
+from streamscope.profiler.tables.table_file import TableFile, checksum_of
 
 FORMAT_VERSION = 2
 _KEPT_IN_BATCHES = ("arguments", "pipe_totals")  # too large to hold twice while they are joined
@@ -65,18 +64,13 @@ def _files(folder: Path, manifest: Manifest, name: str) -> list[Path]:
     return [folder / Path(file).name for file in manifest.tables.get(name, [])]
 
 
-def _checksum(file: Path) -> str:
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, xxhash.xxh3_64).hexdigest()
-
-
 def _verify(manifest: Manifest, name: str, files: list[Path]) -> None:
     """Check a table's checksums.
 
     Arrow trusts its files, so damage gives wrong values or a crash.
     """
     stated = {file: sum for file, sum in manifest.checksums.items() if file.startswith(f"{name}.")}
-    if manifest.checksums and stated != {file.name: _checksum(file) for file in files}:
+    if manifest.checksums and stated != {file.name: checksum_of(file) for file in files}:
         raise pa.ArrowInvalid("it has changed since it was saved")
 
 
@@ -112,35 +106,30 @@ def _in_memory(files: Sequence[Path]) -> pa.Table:
 def write(
     profile: Profile,
     folder: Path,
-    argument_files: Sequence[Path] = (),
+    argument_files: Sequence[TableFile] = (),
     spilled: SpilledTables | None = None,
 ) -> None:
     """Write a profile into `folder`.
 
     `argument_files` are files of arguments that are already there.
     """
-    files = {"arguments": [file.name for file in argument_files]} if argument_files else {}
-    with ThreadPoolExecutor(2) as threads:
-        summing = {file.name: threads.submit(_checksum, file) for file in argument_files}
-        for name, rows in tables(profile).items():
-            file = folder / f"{name}.arrow"
-            is_moved = spilled and spilled.move(name, rows, file)
-            # Most empty tables get no file, as a run may hold hundreds of models.
-            if (len(rows) or name in _ALWAYS_WRITTEN) and name not in files:
-                if not is_moved:
-                    _write_table(rows if name in _KEPT_IN_BATCHES else rows.combine_chunks(), file)
-                files[name], summing[file.name] = [file.name], threads.submit(_checksum, file)
+    written = {"arguments": argument_files} if argument_files else {}
+    for name, rows in tables(profile).items():
+        path = folder / f"{name}.arrow"
+        if spilled and (moved := spilled.move(name, rows, path)):
+            written[name] = [moved]
+        # Most empty tables get no file, as a run may hold hundreds of models.
+        elif (len(rows) or name in _ALWAYS_WRITTEN) and name not in written:
+            with TableFile(path, rows.schema) as file:
+                file.write(rows if name in _KEPT_IN_BATCHES else rows.combine_chunks())
+            written[name] = [file]
     for at, model in enumerate(profile.models):
         (folder / MODELS / str(at)).mkdir(parents=True)
         write(model, folder / MODELS / str(at))
-    checksums = {file: checksum.result() for file, checksum in summing.items()}
-    manifest = Manifest(FORMAT_VERSION, profile.metadata, files, len(profile.models), checksums)
+    names = {name: [file.path.name for file in files] for name, files in written.items()}
+    checksums = {file.path.name: file.checksum for file in chain(*written.values())}
+    manifest = Manifest(FORMAT_VERSION, profile.metadata, names, len(profile.models), checksums)
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
-
-
-def _write_table(rows: pa.Table, file: Path) -> None:
-    with pa.ipc.new_file(str(file), rows.schema) as writer:
-        writer.write_table(rows)
 
 
 def check_target(target: Path, overwrite: bool) -> None:
@@ -170,10 +159,10 @@ def save_while_reading(
 ) -> Profile:
     """Save the profile that `read` returns. Its arguments go to the disk while it is still read."""
     with replacing(target, overwrite) as new:
-        store, joined = ArgumentStore(new.parent), new / "arguments.arrow"
-        with store.joined_into(joined):
+        store = ArgumentStore(new.parent)
+        with store.joined_into(new / "arguments.arrow") as joined:
             profile = read(store)
-        write(profile, new, [joined] if joined.exists() else [], store.spilled)
+        write(profile, new, joined, store.spilled)
     return profile
 
 

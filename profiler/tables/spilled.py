@@ -9,6 +9,7 @@ import pyarrow as pa
 from streamscope.profiler.tables.arguments import mapped
 from streamscope.profiler.tables.schemas import SCHEMAS
 from streamscope.profiler.tables.staging import removed_on_failure
+from streamscope.profiler.tables.table_file import TableFile
 
 
 class SpilledTables:
@@ -16,34 +17,30 @@ class SpilledTables:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._tables: dict[str, pa.Table] = {}
+        self._written: dict[str, tuple[TableFile, pa.Table]] = {}
 
     def __getitem__(self, name: str) -> pa.Table:
         """Return a table that was written, mapped from its file."""
-        return self._tables[name]
-
-    def _file(self, name: str) -> Path:
-        return self._folder / f"{name}.spilled"
+        return self._written[name][1]
 
     @contextmanager
     def writing(self, name: str) -> Iterator[Callable[[pa.Table], None]]:
         """Yield a function that appends rows to the table of this name."""
-        with (
-            removed_on_failure(self._file(name)) as file,
-            pa.ipc.new_file(str(file), SCHEMAS[name]) as writer,
-        ):
-            yield writer.write_table
-        self._tables[name] = mapped([file])
+        path = self._folder / f"{name}.spilled"
+        with removed_on_failure(path), TableFile(path, SCHEMAS[name]) as file:
+            yield file.write
+        self._written[name] = file, mapped([path])
 
-    def move(self, name: str, rows: pa.Table, target: Path) -> bool:
-        """Move a table's file to `target` and return True, if `rows` is still that very table.
+    def move(self, name: str, rows: pa.Table, target: Path) -> TableFile | None:
+        """Move a table's file to `target` and return it, if `rows` is still that very table.
 
         Otherwise the file is out of date, and is removed.
         """
-        if (spilled := self._tables.pop(name, None)) is None:
-            return False
+        if name not in self._written:
+            return None
+        file, spilled = self._written.pop(name)
         if spilled is rows and len(rows):
-            self._file(name).rename(target)
-            return True
-        self._file(name).unlink()
-        return False
+            file.move(target)
+            return file
+        file.path.unlink()
+        return None
