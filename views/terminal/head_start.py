@@ -7,7 +7,6 @@ only idle processes. Importing this module must not import NumPy or Arrow, which
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -21,14 +20,14 @@ _SEARCHED_FOLDERS = 16
 
 
 def start_workers(words: Sequence[str]) -> None:
-    """Start workers if the command is about to read one large trace."""
-    if not (count := workers_needed(words)):
-        return
-    # If Ctrl+C ends the command during its imports, the workers' helpers clean up in silence.
-    with _variable("PYTHONWARNINGS", "ignore"):
-        workers.start_early(count, _READER)
-    with _variable("OPENBLAS_NUM_THREADS", "1"):  # its idle threads would keep every core busy
-        import_module("numpy")
+    """Start workers if the command is about to read one large trace, and then import NumPy."""
+    if count := workers_needed(words):
+        # If Ctrl+C ends the command during its imports, the workers' helpers clean up in silence.
+        with _variable("PYTHONWARNINGS", "ignore"):
+            workers.start_early(count, _READER)
+    if not set(words[:1]) & set(OTHER_COMMANDS):  # a user's script may need BLAS
+        with _variable("OPENBLAS_NUM_THREADS", "1"):  # its idle threads would keep every core busy
+            import numpy  # noqa: F401
 
 
 def workers_needed(words: Sequence[str]) -> int:
