@@ -38,7 +38,24 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, missing: float = NONE) -> Array
 
 def nullable(values: Array) -> pa.Array:
     """Return an Arrow array in which NONE has become null."""
-    return pa.array(values, mask=values == NONE)
+    return _with_nulls(values, values != NONE)
+
+
+def nullable_floats(values: Array) -> pa.Array:
+    """Return an Arrow array in which NaN has become null."""
+    return _with_nulls(values, values == values)
+
+
+def _with_nulls(values: Array, is_valid: Array) -> pa.Array:
+    """Return numbers with nulls. `pa.array` takes five to twenty times as long for that."""
+    valid = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+
+
+def prefixed(prefix: str, texts: pa.Array) -> pa.Array:
+    """Return the texts with a prefix. This takes a quarter of the time that joining them does."""
+    return pc.binary_replace_slice(texts, 0, 0, prefix)
 
 
 def dictionary_array(codes: Array, texts: Sequence[str] | pa.Array) -> pa.DictionaryArray:
@@ -99,6 +116,17 @@ def distinct(values: Array) -> Array:
     return arrays_like(values).take(ordered, run_edges(ordered)[:-1])
 
 
+def distinct_rows(*keys: Array) -> tuple[Array, Array]:
+    """Return a row for each distinct combination of the keys, and which of them each row has."""
+    table = np.array(keys).T.copy()
+    width = pa.binary(table.itemsize * len(keys))
+    packed = pa.Array.from_buffers(width, len(table), [None, pa.py_buffer(table)])
+    codes = to_numpy(packed.dictionary_encode())
+    examples = np.empty(codes.max(initial=NONE) + 1, np.int64)
+    examples[codes] = np.arange(len(codes))
+    return examples, codes
+
+
 def is_among(ids: Array, others: Array) -> Array:
     """Return what `np.isin` does for slice ids or nodes, in a time that grows linearly."""
     arrays = arrays_like(ids, others)
@@ -157,8 +185,8 @@ def take_known(pointers: Array, at: Array) -> Array:
     """Return `pointers[at]`, with NONE where `at` is NONE."""
 
     def known(some: Array) -> Array:
-        values = np.full(len(some), NONE, pointers.dtype)
-        values[some != NONE] = pointers[some[some != NONE]]
+        values = pointers[some] if len(pointers) else np.empty(len(some), pointers.dtype)
+        values[some == NONE] = NONE
         return values
 
     return arrays_like(at).map(known, at)

@@ -1,7 +1,7 @@
 """Writes columns as JSON text, one object for each row, without a Python object per row."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.tables.columns import Array, contiguous, nullable
-from streamscope.profiler.tables.raw_fields import binary_array, text_and_edges
+from streamscope.profiler.tables.columns import Array, contiguous, nullable, prefixed, to_numpy
+from streamscope.profiler.tables.object_pieces import FEW_TEXTS, ObjectPieces
 from streamscope.profiler.tables.text_column import TextColumn
 
 
@@ -25,39 +25,41 @@ Column: TypeAlias = Json | TextColumn | Array | pa.Array | pa.ChunkedArray
 
 
 def json_objects(
-    columns: Mapping[str, Column], count: int, before: pa.Array | str = ""
+    columns: Mapping[str, Column], count: int, before: TextColumn | None = None
 ) -> pa.Array:
     """Return `count` objects. Unknown values are left out: null, NONE, NaN and empty text.
 
     `before` gives each object's first members, as `json_members` writes them.
     """
-    return opened_objects(*text_and_edges(_joined(before, *_pieces(columns, count), "}")))
+    return ObjectPieces([*filter(None, [before]), *_pieces(columns)], count)[:]
 
 
 def json_members(columns: Mapping[str, Column], count: int) -> pa.Array:
     """Return the members of each object, each with a comma in front."""
-    return _joined(*_pieces(columns, count))
+    return _joined(pa.repeat("", count), *(piece.to_texts() for piece in _pieces(columns)))
 
 
-def _pieces(columns: Mapping[str, Column], count: int) -> list[pa.Array | str]:
-    pieces: list[pa.Array | str] = [pa.repeat("", count)]
+def _pieces(columns: Mapping[str, Column]) -> Iterator[TextColumn]:
     for key, column in columns.items():
-        label, values = f",{json.dumps(key)}:", _values(column)
-        if not values.null_count:
-            pieces += (label, values)
-        elif values.null_count < count:
-            pieces.append(_joined(label, values).fill_null(""))
-    return pieces
+        label = f",{json.dumps(key)}:"
+        if coded := _coded(column):
+            yield TextColumn(coded[0], prefixed(label, coded[1]).fill_null(""))
+        elif (values := _values(column)).null_count < len(values):
+            yield TextColumn(to_numpy(values.is_valid()).view(np.int8), pa.array(["", label]))
+            texts = values.fill_null("") if values.null_count else values
+            yield TextColumn(np.arange(len(values), dtype=np.int32), texts)
 
 
-def opened_objects(text: Array, edges: Array) -> pa.Array:
-    """Return objects whose text has only the members, each after a comma, and the last brace.
-
-    This changes `text`, which saves copying it.
-    """
-    text[edges[:-1]] = ord("{")  # in place of the first member's comma
-    objects, is_empty = binary_array(text, edges).view(pa.string()), np.diff(edges) == 1
-    return pc.if_else(is_empty, "{}", objects) if is_empty.any() else objects
+def _coded(column: Column) -> tuple[Array, pa.Array] | None:
+    """Return a code for each row and the JSON text of each code, if that is known cheaply."""
+    if isinstance(column, TextColumn):
+        used = column.compact()
+        return used.codes, _quoted(used.texts)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low < FEW_TEXTS:
+            return column.astype(np.int64) - low, _values(low + np.arange(high - low + 1))
+    return None
 
 
 def merged_objects(first: pa.Array, second: pa.Array) -> pa.Array:

@@ -32,6 +32,8 @@ def pack(starts: Array, ends: Array) -> tuple[Array, Array]:
 
     They must be sorted by start, longest first.
     """
+    if np.all(starts[1:] >= ends[:-1]):  # as on most streams
+        return np.zeros(len(starts), np.int64), np.full(len(starts), NONE)
     open_count = _open_at_start(starts, ends)
     return _pack_nested(starts, ends, open_count) or _pack_overlapping(starts, ends, open_count)
 

@@ -10,22 +10,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamscope.profiler.tables.columns import Array
+from streamscope.profiler.tables.columns import Array, prefixed
 from streamscope.profiler.tables.raw_fields import text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
-_EMPTY = 1000  # the code of the empty text, which follows a list of a thousand pieces
+_PAST_END = 2**31
 
 
 def string_members(key: str, cells: TextColumn) -> TextColumn:
     """Return each row's member with this quoted key."""
     texts = pc.ascii_trim(cells.texts, '"')
-    text, _ = text_and_edges(texts)
+    text, edges = text_and_edges(texts)
     if np.any((text < ord(" ")) | (text == ord('"')) | (text == ord("\\"))):
         escaped = [msgspec.json.encode(cell)[1:-1] for cell in texts.to_pylist()]
         texts = pa.array(escaped, pa.string())
-    members = pc.binary_join_element_wise(f',{key}:"', texts, '"', "")
-    return TextColumn(cells.codes, pc.if_else(pc.equal(texts, ""), "", members))
+    members = pc.binary_replace_slice(prefixed(f',{key}:"', texts), _PAST_END, _PAST_END, '"')
+    if (is_empty := edges[1:] == edges[:-1]).any():
+        members = pc.if_else(is_empty, "", members)
+    return TextColumn(cells.codes, members)
 
 
 def number_members(key: str, values: Array) -> list[TextColumn]:
@@ -37,19 +39,22 @@ def number_members(key: str, values: Array) -> list[TextColumn]:
     is_given = np.abs(values) > 0
     if not is_given.any():
         return []
-    thousandths = np.rint(values * 1000)
-    is_exact = (thousandths / 1000 == values) & (values > 0) & (values < 1e12)
+    # Masks are applied by multiplying, since choosing by a random mask takes five times as long.
+    thousandths = np.fmax(np.rint(values * 1000), 0)
+    is_exact = (thousandths / 1000 == values) & is_given
     if np.array_equal(is_exact & (values <= 1), is_given):  # ratios need only one piece
-        return [TextColumn(np.fmax(thousandths, 0).astype(np.int32), _ratios(key))]
-    exact = np.where(is_exact, thousandths, 0).astype(np.int64)
+        return [TextColumn(thousandths.astype(np.int32), _ratios(key))]
+    is_exact &= values < 1e12
+    exact = (np.fmin(thousandths, 1e15) * is_exact).astype(np.int64)
     whole = exact // 1000
-    fraction = np.where(is_exact, exact - 1000 * whole, _EMPTY)
+    fraction = (exact - 1000 * whole + 1).astype(np.int32) * is_exact
+    codes, texts = (whole + is_exact).astype(np.int32), _whole_parts(key)
     large, inexact = np.flatnonzero(whole >= 1000), np.flatnonzero(is_given & ~is_exact)
-    others = pa.concat_arrays([pa.array(whole[large]).cast(pa.string()), _written(values[inexact])])
-    whole[~is_given] = _EMPTY
-    whole[np.append(large, inexact)] = _EMPTY + 1 + np.arange(len(others))
-    texts = [_whole_parts(key), pc.binary_join_element_wise(f",{key}:", others, "")]
-    return [TextColumn(whole, pa.concat_arrays(texts)), TextColumn(fraction, _fractions())]
+    if len(large) or len(inexact):
+        others = [pa.array(whole[large]).cast(pa.string()), _written(values[inexact])]
+        codes[np.append(large, inexact)] = len(texts) + np.arange(len(large) + len(inexact))
+        texts = pa.concat_arrays([texts, *(prefixed(f",{key}:", some) for some in others)])
+    return [TextColumn(codes, texts), TextColumn(fraction, _fractions())]
 
 
 def _written(numbers: Array) -> pa.Array:
@@ -59,16 +64,16 @@ def _written(numbers: Array) -> pa.Array:
 
 @lru_cache(64)
 def _ratios(key: str) -> pa.Array:
-    below_one = pc.binary_join_element_wise(f",{key}:0", _fractions()[1:_EMPTY], "")
+    below_one = prefixed(f",{key}:0", _fractions()[2:])
     return pa.concat_arrays([pa.array([""]), below_one, pa.array([f",{key}:1.0"])])
 
 
 @lru_cache(64)
 def _whole_parts(key: str) -> pa.Array:
     wholes = pa.array(np.arange(1000)).cast(pa.string())
-    return pa.concat_arrays([pc.binary_join_element_wise(f",{key}:", wholes, ""), pa.array([""])])
+    return pa.concat_arrays([pa.array([""]), prefixed(f",{key}:", wholes)])
 
 
 @cache
 def _fractions() -> pa.Array:
-    return pa.array([*(str(thousandths / 1000)[1:] for thousandths in range(1000)), ""])
+    return pa.array(["", *(str(thousandths / 1000)[1:] for thousandths in range(1000))])

@@ -28,6 +28,7 @@ from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.readers.csv_tables.csv_table import MISSING_MARKS, CsvTable
 from streamscope.profiler.readers.reader import CSV_NAMES
 from streamscope.profiler.tables.notices import NoticeLog
+from streamscope.profiler.tables.raw_fields import text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
 IsHeader = Callable[[Sequence[str]], object]
@@ -45,6 +46,7 @@ _METRIC_IN_WORDS = re.compile(
     r"(ai[cv][ _])?(ai[cv]|aicore|total|cube|mac|vec|scalar|mte[123]|fixpipe|icache)([ _]exe)?"
     r"[ _](time\(us\)|ratio|cycles|miss[ _]rate|utilization\(%\))"
 )
+_SAMPLED_ROWS = 256
 _BATCH_ROWS = 4096
 _CELLS = pa.dictionary(pa.int32(), pa.string())
 
@@ -168,13 +170,19 @@ def _parse(path: Path, start: int, header: HeaderLine) -> pa.Table:
 
 def regular_cells(column: pa.ChunkedArray) -> TextColumn | None:
     """Return a column's cells; None if one is not UTF-8, or has a line break or a spaced quote."""
-    cells = TextColumn.of(column.dictionary_encode())
+    if len(column) > _SAMPLED_ROWS == len(column[:_SAMPLED_ROWS].unique()):
+        # Times and ids hardly repeat, so looking for equal cells would only take time.
+        cells = TextColumn(np.arange(len(column), dtype=np.int32), column.combine_chunks())
+    else:
+        cells = TextColumn.of(column.dictionary_encode())
     try:
         cells.texts.validate(full=True)
     except pa.ArrowInvalid:
         return None
-    all_text = cells.texts.buffers()[2].to_pybytes()
-    return None if any(sign in all_text for sign in (b"\n", b"\r", b' "')) else _stripped(cells)
+    all_text = text_and_edges(cells.texts)[0].tobytes()
+    if b"\n" in all_text or b"\r" in all_text or (b'"' in all_text and b' "' in all_text):
+        return None
+    return _stripped(cells)
 
 
 def _stripped(cells: TextColumn) -> TextColumn:

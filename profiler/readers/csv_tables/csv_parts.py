@@ -31,6 +31,7 @@ Result = TypeVar("Result")
 
 PART_BYTES = 2**23
 PART_ROWS = 2**15  # of a table that was read whole
+_CACHED_BYTES = 2**19  # Arrow passes over a block once for each column
 _NULLS = ["", *MISSING_MARKS, *map(str.upper, MISSING_MARKS)]
 
 
@@ -152,7 +153,9 @@ def _parse(
     try:
         columns = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(lines)),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=list(types)),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_CACHED_BYTES, column_names=list(types)
+            ),
             pyarrow.csv.ParseOptions(delimiter=header.separator),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
         ).columns

@@ -48,6 +48,7 @@ class CsvTable:
     # Columns that Arrow has read as numbers. They have no cells, so only `floats` gives them.
     parsed: dict[str, Array] = field(default_factory=dict)
     first_row: int = 0  # if the table is a part of a longer one
+    _columns: dict[str, TextColumn] = field(default_factory=dict)
     _decimals: dict[tuple[str, ...], TextColumn] = field(default_factory=dict)
     _plain: dict[str, bool] = field(default_factory=dict)
 
@@ -60,13 +61,12 @@ class CsvTable:
 
     def column(self, *names: str) -> TextColumn:
         """Return the first of these columns that the file has. A missing value is empty."""
-        assert self._first_of(names) not in self.parsed
-        if not (cells := self.cells.get(self._first_of(names))):
-            return TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
-        if _may_be_plain_numbers(cells.texts):
-            return cells
-        is_missing = pc.is_in(pc.ascii_lower(cells.texts), pa.array(MISSING_MARKS))
-        return TextColumn(cells.codes, pc.if_else(is_missing, "", cells.texts))
+        name = self._first_of(names)
+        assert name not in self.parsed
+        if name not in self._columns:
+            absent = TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
+            self._columns[name] = _without_missing_marks(self.cells.get(name, absent))
+        return self._columns[name]
 
     def decimals(self, *names: str) -> TextColumn:
         """Return a column of numbers as plain text, so that a time keeps all its 19 digits."""
@@ -156,6 +156,13 @@ class CsvTable:
                 yield from row
 
 
+def _without_missing_marks(cells: TextColumn) -> TextColumn:
+    if _may_be_plain_numbers(cells.texts):
+        return cells
+    is_missing = pc.is_in(pc.ascii_lower(cells.texts), pa.array(MISSING_MARKS))
+    return TextColumn(cells.codes, pc.if_else(is_missing, "", cells.texts))
+
+
 def _may_be_plain_numbers(texts: pa.Array) -> bool:
     """Return whether the texts have only digits, points and `/`, which lies between in ASCII."""
     return bool(np.all(text_and_edges(texts)[0] - np.uint8(ord(".")) <= ord("9") - ord(".")))
@@ -163,7 +170,9 @@ def _may_be_plain_numbers(texts: pa.Array) -> bool:
 
 def parse_floats(decimals: pa.Array) -> Array:
     """Return plain numbers as floats, with NaN for an empty text."""
-    return to_numpy(pc.if_else(pc.equal(decimals, ""), None, decimals).cast(pa.float64()), np.nan)
+    if not np.diff(text_and_edges(decimals)[1]).all():
+        decimals = pc.if_else(pc.equal(decimals, ""), None, decimals)
+    return to_numpy(decimals.cast(pa.float64()), np.nan)
 
 
 def _plain_number(cell: str, decimal_mark: str | None, title: str) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from streamscope.profiler.tables.columns import Array, make_table
+from streamscope.profiler.tables.columns import Array, make_table, nullable_floats
 from streamscope.profiler.tables.pipe_names import TOTAL, mskpp_name, side_of
 
 # msprof adds `_exe` to the names when its metric is PipelineExecuteUtilization.
@@ -54,19 +56,23 @@ def pipe_rows(
 ) -> pa.Table:
     """Return a row of `pipe_totals` for each pipe of each place, such as a call or a core.
 
-    The times and ratios have a row for each place and a column for each pipe; NaN is unknown.
+    The times and ratios have a row for each pipe and a column for each place; NaN is unknown.
     A side that did not run has no rows: its times are unknown, or all zero.
     """
-    is_known = ~np.isnan(times_ns)
-    is_busy, is_kept = is_known & (times_ns != 0), is_known.copy()
+    is_kept = ~np.isnan(times_ns)
+    is_busy = is_kept & (times_ns != 0)
     for side in {pipe.side for pipe in pipes}:
         of_side = np.array([pipe.side == side for pipe in pipes])
-        is_kept[:, of_side] &= is_busy[:, of_side].any(axis=1, keepdims=True)
-    place, pipe = np.nonzero(is_kept)
-    columns = {name: places[name].take(place) for name in places.column_names} | {
-        "side": pa.array([column.side for column in pipes], pa.string()).take(pipe),
-        "pipe": pa.array([column.pipe for column in pipes], pa.string()).take(pipe),
-        "time_ns": times_ns[is_kept],
-        "ratio": pa.array(ratios[is_kept], from_pandas=True),
+        is_kept[of_side] &= is_busy[of_side].any(axis=0)
+    kept = np.flatnonzero(is_kept.T)
+    place = kept // len(pipes)
+    pipe = kept - place * len(pipes)
+    cell = pipe * len(places) + place
+    take = partial(pc.take, boundscheck=False)
+    columns = {name: take(places[name], place) for name in places.column_names} | {
+        "side": take(pa.array([column.side for column in pipes], pa.string()), pipe),
+        "pipe": take(pa.array([column.pipe for column in pipes], pa.string()), pipe),
+        "time_ns": times_ns.take(cell),
+        "ratio": nullable_floats(ratios.take(cell)),
     }
     return make_table("pipe_totals", columns)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamscope.profiler.devices.chips import CLOCK_MHZ
 from streamscope.profiler.errors import StreamscopeError
@@ -23,7 +22,7 @@ from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
 from streamscope.profiler.readers.csv_tables.pipe_columns import pipe_columns, pipe_rows
 from streamscope.profiler.readers.reader import Reader, Reading
 from streamscope.profiler.tables.builder import Builder
-from streamscope.profiler.tables.columns import Array, make_table
+from streamscope.profiler.tables.columns import Array, make_table, nullable_floats, prefixed
 from streamscope.profiler.tables.pipe_names import TOTAL, mskpp_name, side_of
 from streamscope.profiler.tables.profile import Metadata, Profile
 from streamscope.profiler.tables.text_column import TextColumn
@@ -40,9 +39,9 @@ def pipe_times_of_calls(table: CsvTable, kernels: TextColumn) -> pa.Table:
     numbers = pa.array(np.arange(len(table)) + table.first_row + 1).cast(pa.string())
     calls = {
         "kernel": kernels.to_texts(),
-        "core": pc.binary_join_element_wise("row", numbers, " "),
+        "core": prefixed("row ", numbers),
         "is_call": np.ones(len(table), bool),
-        "kernel_ns": pa.array(durations, from_pandas=True),
+        "kernel_ns": nullable_floats(durations),
     }
     return _pipe_times(table, pa.table(calls))
 
@@ -57,8 +56,8 @@ def _pipe_times(table: CsvTable, places: pa.Table) -> pa.Table:
     parts = []
     for first in range(0, len(table), _BATCH_ROWS):
         rows = slice(first, first + _BATCH_ROWS)
-        times_ns = _nanoseconds(np.column_stack([column[rows] for column in times]))
-        shares = np.column_stack([column[rows] for column in ratios])
+        times_ns = _nanoseconds(np.array([column[rows] for column in times]))
+        shares = np.array([column[rows] for column in ratios])
         parts.append(pipe_rows(pipes, places[rows], times_ns, shares))
     return pa.concat_tables(parts)
 

@@ -17,7 +17,7 @@ from streamscope.profiler.readers.typed_tables.callers import phases
 from streamscope.profiler.tables.columns import (
     NONE,
     Array,
-    nullable,
+    distinct_rows,
     take_known,
     to_numpy,
     with_columns,
@@ -108,9 +108,8 @@ def _of_kernels(profile: Profile, ids: Array, key: str) -> TextColumn:
     if key == "phases":
         return TextColumn(phases(profile)[ids] - NONE, pa.array(["", *TRAINING_PHASES]))
     named = linked_from(profile, OPERATOR)[ids] if key == "operators" else ids
-    codes = pa.array(take_known(column(profile, "name"), named)).dictionary_encode()
-    distinct = names(profile).take(nullable(to_numpy(codes.dictionary)))
-    return TextColumn(to_numpy(codes), distinct.fill_null(""))
+    texts = pa.concat_arrays([pa.array([""]), names(profile)])
+    return TextColumn(take_known(column(profile, "name"), named) - NONE, texts).compact()
 
 
 def _types(profile: Profile, ids: Array) -> TextColumn:
@@ -129,12 +128,7 @@ def _classify(profile: Profile, ids: Array, by_rules: tuple[Rule, ...]) -> Array
         return ids
     keys = [key for key in _KEYS if key == "names" or any(getattr(r, key) for r in by_rules)]
     texts = {key: _of_kernels(profile, ids, key) for key in keys}
-    case = np.zeros(len(ids), np.int64)
-    for of_key in texts.values():
-        combined = case * len(of_key.texts) + of_key.codes
-        case = to_numpy(pa.array(combined).dictionary_encode()).astype(np.int64)
-    example = np.zeros(case.max() + 1, int)
-    example[case] = np.arange(len(ids))
+    example, case = distinct_rows(*(of_key.codes for of_key in texts.values()))
 
     def found(key: str, patterns: tuple[str, ...]) -> Array:
         return _matches(texts[key].texts, patterns)[texts[key].codes[example]]

@@ -134,17 +134,6 @@ def take(rows: Rows, chosen: Array) -> Rows:
     return {name: values[chosen] for name, values in rows.items()}
 
 
-def distinct_rows(rows: Rows) -> tuple[Rows, Array]:
-    """Return each distinct row once, and the position of every row among those."""
-    table = np.column_stack(list(rows.values()))
-    width = pa.binary(table.itemsize * len(rows))
-    packed = pa.Array.from_buffers(width, len(table), [None, pa.py_buffer(table)])
-    codes = to_numpy(packed.dictionary_encode())
-    example = np.empty(codes.max() + 1, np.int64)
-    example[codes] = np.arange(len(codes))
-    return take(rows, example), codes
-
-
 def occurrences(ids: Array) -> Array:
     """Return, for each position, how many earlier positions hold the same id."""
     if np.all(ids[1:] > ids[:-1]):

@@ -12,7 +12,6 @@ from streamscope.profiler.readers.databases.ascend.source import (
     MultiIndex,
     Rows,
     Source,
-    distinct_rows,
     known,
     occurrences,
     take,
@@ -20,7 +19,7 @@ from streamscope.profiler.readers.databases.ascend.source import (
 from streamscope.profiler.readers.databases.slices import SliceBatches, named_by
 from streamscope.profiler.readers.producers.ascend import HARDWARE, KERNEL_TYPES
 from streamscope.profiler.readers.trace import Lane
-from streamscope.profiler.tables.columns import NONE, Array, take_known
+from streamscope.profiler.tables.columns import NONE, Array, distinct_rows, take_known
 from streamscope.profiler.tables.json_text import (
     Column,
     json_members,
@@ -117,9 +116,11 @@ def add_kernels(
     def describe(batch: tuple[int, tuple[Array, Rows]]) -> tuple[Array, Rows, TextColumn, pa.Array]:
         number, (positions, rows) = batch
         # A program runs the same kernels again and again, so each is described once.
-        kernels, codes = distinct_rows(take(described, records[positions]))
+        of_tasks = take(described, records[positions])
+        examples, codes = distinct_rows(*of_tasks.values())
+        kernels = take(of_tasks, examples)
         measured = metrics.arguments(slice(number * _BATCH, (number + 1) * _BATCH))
-        descriptions = _descriptions(source, kernels).take(codes)
+        descriptions = TextColumn(codes, _descriptions(source, kernels))
         objects = json_objects(measured | _arguments(source, rows), len(codes), descriptions)
         return positions, rows, source.strings[kernels["name"]][codes], objects
 
