@@ -29,9 +29,9 @@ from streamscope.profiler.workers import threaded_map
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-PART_BYTES = 2**23
+PART_BYTES = 2**24
 PART_ROWS = 2**15  # of a table that was read whole
-_CACHED_BYTES = 2**19  # Arrow passes over a block once for each column
+_CACHED_BYTES = 2**19  # a block of this size stays in the processor's cache
 _NULLS = ["", *MISSING_MARKS, *map(str.upper, MISSING_MARKS)]
 
 
@@ -96,7 +96,7 @@ def _parts_of_files(
         if len(titles) > 1:  # the whole table matches the files' columns by their names
             raise _NeedsWholeTable
         for lines in _blocks_of_lines(path, start):
-            rows = range(rows.stop, rows.stop + np.count_nonzero(lines == ord("\n")) + 1)
+            rows = range(rows.stop, rows.stop + _count_lines(lines))
             yield partial(_table, files[0][0], header, is_float, lines, rows)
         if rows.stop == first_row:  # a file without rows
             raise _NeedsWholeTable
@@ -115,6 +115,11 @@ def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
             if block:
                 yield np.frombuffer(block, np.uint8)
             start = end
+
+
+def _count_lines(lines: Array) -> int:
+    blocks = np.split(lines, range(_CACHED_BYTES, len(lines), _CACHED_BYTES))
+    return 1 + sum(np.count_nonzero(block == ord("\n")) for block in blocks)
 
 
 def _table(

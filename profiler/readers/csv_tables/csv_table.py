@@ -63,9 +63,10 @@ class CsvTable:
         """Return the first of these columns that the file has. A missing value is empty."""
         name = self._first_of(names)
         assert name not in self.parsed
+        if name not in self.cells:
+            return TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
         if name not in self._columns:
-            absent = TextColumn(np.zeros(len(self), np.int32), pa.array([""]))
-            self._columns[name] = _without_missing_marks(self.cells.get(name, absent))
+            self._columns[name] = _without_missing_marks(self.cells[name])
         return self._columns[name]
 
     def decimals(self, *names: str) -> TextColumn:
@@ -80,6 +81,8 @@ class CsvTable:
         """Return a column of numbers, with NaN for a missing value."""
         if (name := self._first_of(names)) in self.parsed:
             return self.parsed[name]
+        if name not in self.cells:
+            return np.full(len(self), np.nan)
         decimals = self.decimals(*names)
         return parse_floats(decimals.texts)[decimals.codes]
 
@@ -160,6 +163,8 @@ def _without_missing_marks(cells: TextColumn) -> TextColumn:
     if _may_be_plain_numbers(cells.texts):
         return cells
     is_missing = pc.is_in(pc.ascii_lower(cells.texts), pa.array(MISSING_MARKS))
+    if not is_missing.true_count:
+        return cells
     return TextColumn(cells.codes, pc.if_else(is_missing, "", cells.texts))
 
 
