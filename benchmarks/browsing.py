@@ -10,7 +10,7 @@ import numpy as np
 from playwright.sync_api import Page
 
 from benchmarks import perfetto
-from benchmarks.chromium import blank_page
+from benchmarks.chromium import blank_page, wait_until_shown
 from benchmarks.measure import STREAMSCOPE, Bench, Figure, in_turn, median, report
 
 _FRAME_MS = 1000 / 60
@@ -83,7 +83,7 @@ def _timeline(page: Page, trace: Path) -> Iterator[None]:
         try:
             assert server.stdout
             page.goto(server.stdout.readline())
-            page.wait_for_selector("#timeline[aria-busy=false]")
+            wait_until_shown(page, "#timeline[aria-busy=false]")
             yield
         finally:
             server.terminate()

@@ -9,7 +9,7 @@ import flask
 import psutil
 import waitress
 
-from benchmarks.chromium import blank_page
+from benchmarks.chromium import SETTLING_MS, blank_page, wait_until_shown
 
 
 def opening(trace: Path) -> tuple[float, float]:
@@ -25,10 +25,10 @@ def opening(trace: Path) -> tuple[float, float]:
         page.goto(address)
         chooser = page.locator("input.trace_file")
         chooser.wait_for(state="attached")
-        page.wait_for_timeout(3000)  # its engine loads in the background, and that is not counted
+        page.wait_for_timeout(SETTLING_MS)  # its engine loads meanwhile, and that is not counted
         began = time.perf_counter()
         chooser.set_input_files(trace)
-        page.locator(".pf-track").first.wait_for()
+        wait_until_shown(page, ".pf-track")
         taken = time.perf_counter() - began
         browser = psutil.Process().children(recursive=True)
         return taken, max(each.memory_info().rss for each in browser) / 1e6
