@@ -65,18 +65,25 @@ def open_paths(
     uploaded: bool = False,
     cluster: str | None = None,
     store: ArgumentStore | None = None,
+    tell_key: Callable[[str], None] = lambda key: None,
 ) -> Opened:
     """Open paths as one profile, from the cache if they have not changed.
 
     An uploaded profile keeps no path, because its files are removed once they are read.
     With a `store`, what has to be read is not added to the cache, and leaves its arguments there.
+    `tell_key` gets the profile's key before anything is read.
     """
+
+    def find_or_read(key: str, read: Callable[[ArgumentStore], Profile]) -> Profile:
+        tell_key(key)
+        return cache.find(key) or (read(store) if store else cache.add(key, read))
+
     paths = _expanded(paths)
     with _reading(paths):
         resolved = tuple(printable(path.resolve()) for path in paths)
         sources = () if uploaded else resolved
         if any(map(is_archive, paths)):
-            return _open_archives(paths, sources, watch, cluster, store)
+            return _open_archives(paths, sources, watch, cluster, find_or_read)
         if not (inputs := find_inputs(paths)):
             folder = _saved_folder(paths[0]) or paths[0]
             key = cache.key(resolved, [folder / saved.MANIFEST], rules_digest())
@@ -96,8 +103,7 @@ def open_paths(
         notices = [*attempt.log.notices(), *parallel.change_notices(files, key_before)]
         return with_notices(named(profile), notices)
 
-    profile = cache.find(key) or (read(store) if store else cache.add(key, read))
-    return Opened(key, named(profile), sources)
+    return Opened(key, named(find_or_read(key, read)), sources)
 
 
 def _open_archives(
@@ -105,7 +111,7 @@ def _open_archives(
     sources: tuple[str, ...],
     watch: Watcher,
     cluster: str | None,
-    store: ArgumentStore | None,
+    find_or_read: Callable[[str, Callable[[ArgumentStore], Profile]], Profile],
 ) -> Opened:
     """Open paths of which some are archives. If the cache has them, nothing is extracted."""
     archives = {
@@ -136,8 +142,7 @@ def _open_archives(
         profile = extraction.with_shown_notices(named(profile))
         return with_notices(profile, parallel.change_notices(files, key_before))
 
-    profile = cache.find(key) or (read(store) if store else cache.add(key, read))
-    return Opened(key, named(profile), sources)
+    return Opened(key, named(find_or_read(key, read)), sources)
 
 
 def _read_extracted(

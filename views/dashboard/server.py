@@ -8,11 +8,12 @@ import signal
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import ExitStack
 
-import waitress
+from waitress.server import create_server
 
 from streamscope.profiler.errors import StreamscopeError, how_to_install
 from streamscope.profiler.loading.open import Opened
@@ -30,40 +31,75 @@ def serve(
     profiles: Sequence[Opened], host: str, port: int | None, browser: bool, window: bool = False
 ) -> None:
     """Print the URL and serve until interrupted, or until the window is closed."""
-    show_window = _window() if window else None
-    listener = listen(host, port)
-    token = secrets.token_urlsafe(24)
-    workspace = Workspace()
-    for opened in profiles:
-        workspace.add(opened)
-    app = make_app(workspace, token, host)
-    name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
-    origin = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
-    path = f"/p/{profiles[0].key}/{home_page(profiles[0].profile)}" if profiles else "/"
-    url = f"{origin}{path}?token={token}"
-    print(url, flush=True)
-    print("Streamscope is running at that URL. Press Ctrl+C to stop.", file=sys.stderr)
+    Server(host, port, browser, window).run(profiles)
 
-    if profiles and home_page(profiles[0].profile) == "timeline":
-        # Fill the timeline's caches while the browser starts the page's scripts.
-        threading.Thread(target=timeline_layout, args=[profiles[0].profile, False]).start()
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    run_server = partial(
-        waitress.serve,
-        app.server,
-        sockets=[listener],
-        threads=8,
-        max_request_body_size=LARGEST_REQUEST,
-        _quiet=True,
-    )
-    if show_window:
-        threading.Thread(target=run_server, daemon=True).start()
-        show_window(url)
-        return
-    if browser and (_has_screen() or "BROWSER" in os.environ):
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    run_server()
+
+class Server:
+    """Serves the dashboard on a thread, so that it can start while a profile is still opened."""
+
+    def __init__(self, host: str, port: int | None, browser: bool, window: bool) -> None:
+        self._host, self._port, self._browser, self._window = host, port, browser, window
+        self._token, self._workspace = secrets.token_urlsafe(24), Workspace()
+        self._app = make_app(self._workspace, self._token, host)
+        self._url = ""  # It is set once the server listens.
+        self._failure: StreamscopeError | None = None
+        self._cleanup = ExitStack()
+
+    def start_for(self, key: str) -> None:
+        """Start before the profile with this key is ready. Requests for it wait until `run`.
+
+        A failure is raised by `run`, because here it would pass for a fault of the input.
+        """
+        self._workspace.expect(key)
+        try:
+            self._start(f"/p/{key}/")
+        except StreamscopeError as error:
+            self._failure = error
+
+    def run(self, profiles: Sequence[Opened]) -> None:
+        """Serve these profiles until interrupted, or until the window is closed."""
+        if self._failure:
+            raise self._failure
+        show_window = _window() if self._window else None
+        for opened in profiles:
+            self._workspace.add(opened)
+        page = home_page(profiles[0].profile) if profiles else None
+        if not self._url:
+            self._start(f"/p/{profiles[0].key}/{page}" if profiles else "/")
+        if page == "timeline":
+            # Fill the timeline's caches while the browser starts the page's scripts.
+            threading.Thread(target=timeline_layout, args=[profiles[0].profile, False]).start()
+        if show_window:
+            show_window(self._url)
+            return
+        with self._cleanup:
+            while True:
+                time.sleep(60)  # On Windows, Ctrl+C cannot interrupt a wait for a thread.
+
+    def _start(self, path: str) -> None:
+        host, listener = self._host, listen(self._host, self._port)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        server = create_server(
+            self._app.server, sockets=[listener], threads=8, max_request_body_size=LARGEST_REQUEST
+        )
+        self._cleanup.callback(server.task_dispatcher.shutdown)  # Running requests may finish.
+        threading.Thread(target=server.run, daemon=True).start()
+        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
+        origin = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        self._url = f"{origin}{path}?token={self._token}"
+        if not self._window:
+            _end_normally_on_signals()
+        print(self._url, flush=True)
+        print("Streamscope is running at that URL. Press Ctrl+C to stop.", file=sys.stderr)
+        if self._browser and not self._window and (_has_screen() or "BROWSER" in os.environ):
+            threading.Thread(target=webbrowser.open, args=[self._url], daemon=True).start()
+
+
+def _end_normally_on_signals() -> None:
+    """Let Ctrl+C and `kill` end the command with status 0, since that is how a server stops."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: sys.exit(0))
 
 
 def _window() -> Callable[[str], None]:

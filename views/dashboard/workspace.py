@@ -25,6 +25,7 @@ class Workspace:
         self._origins: dict[str, Origin] = {}
         self._closed_names: dict[str, str] = {}
         self._offered: dict[str, Callable[[], Profile]] = {}
+        self._expected: dict[str, threading.Event] = {}
         self._closed = lru_cache(maxsize=2)(self._read_closed)
         self._lock = threading.Lock()  # Imports finish on their own threads.
 
@@ -44,6 +45,12 @@ class Workspace:
         # The list of recent profiles shows their paths, so only the others need a new name.
         named = self.profiles.get(opened.key, opened.profile)
         recent.remember(opened if opened.paths else replace(opened, profile=named))
+        if is_added := self._expected.pop(opened.key, None):
+            is_added.set()
+
+    def expect(self, key: str) -> None:
+        """Make all who ask for the profile with this key wait until it is added."""
+        self._expected[key] = threading.Event()
 
     def offer(self, key: str, make: Callable[[], Profile]) -> None:
         """Let a key stand for a profile that is made and opened when it is first asked for."""
@@ -81,6 +88,8 @@ class Workspace:
             if int(match[2]) >= len(models):
                 raise StreamscopeError(f"This profile has no kernel model {match[2]}.")
             return models[int(match[2])]
+        if is_added := self._expected.get(key):
+            is_added.wait()
         profile = self.profiles.get(key)
         if profile is None and re.fullmatch(r"[0-9a-f]+", key):
             profile = self._closed(key)

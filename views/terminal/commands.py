@@ -7,8 +7,6 @@ import atexit
 import gc
 import signal
 import sys
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -21,19 +19,16 @@ from streamscope.profiler.wording import counted
 from streamscope.views.notices import with_messages
 from streamscope.views.terminal import (
     calibrate_command,
+    open_command,
     report_commands,
     run_command,
     what_if_command,
 )
 from streamscope.views.terminal.console import opened, say
 from streamscope.views.terminal.options import (
-    PATH_HELP,
-    Browser,
     Cluster,
     Overwrite,
     Paths,
-    Port,
-    Window,
 )
 from streamscope.views.terminal.output import checked_output
 
@@ -47,30 +42,7 @@ cli = typer.Typer(
 
 cli.command("run", context_settings={"allow_interspersed_args": False})(run_command.run)
 cli.command("demo")(run_command.demo)
-
-
-@cli.command("open")
-def open_dashboard(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="[PATH...]", help=PATH_HELP)] = None,
-    port: Port = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    browser: Browser = True,
-    window: Window = False,
-    cluster: Cluster = None,
-) -> None:
-    """Show profiles in the browser, one for each PATH. This is the default command."""
-    profiles = [opened([path], cluster, meanwhile=_import_server) for path in paths or []]
-    _import_server()(profiles, host, port, browser, window)
-
-
-@cache
-def _import_server() -> Callable[..., None]:
-    """Import the dashboard, which takes as long as reading 100 MB does, and return `serve`."""
-    gc.disable()  # imports make many objects and no garbage
-    from streamscope.views.dashboard.server import serve
-
-    gc.enable()
-    return serve
+cli.command("open")(open_command.open_dashboard)
 
 
 @cli.command("import")

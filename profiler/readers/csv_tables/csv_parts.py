@@ -119,7 +119,7 @@ def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
 
 def _count_lines(lines: Array) -> int:
     blocks = np.split(lines, range(_CACHED_BYTES, len(lines), _CACHED_BYTES))
-    return 1 + sum(np.count_nonzero(block == ord("\n")) for block in blocks)
+    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _table(
