@@ -28,6 +28,7 @@ from streamscope.profiler.analysis.results import Message, Row, result
 from streamscope.profiler.analysis.scope import EVERYTHING, Scope
 from streamscope.profiler.analysis.summary_tables import Tables
 from streamscope.profiler.devices.chips import DEFAULT_CHIP
+from streamscope.profiler.tables.mapped_arrow import movable
 from streamscope.profiler.tables.profile import Profile, count_timed, of_kind
 from streamscope.profiler.tables.schemas import DEVICE_WORK
 
@@ -116,8 +117,8 @@ class RunTotals:
 
     def add(self, results: TraceResults) -> None:
         collectives = [table for trace in self.traces for table in trace.collectives]
-        added = arrays_for(collectives).keep(results.trace.collectives)
-        trace = replace(results.trace, collectives=added)
+        added = [replace(table, rows=movable(table.rows)) for table in results.trace.collectives]
+        trace = replace(results.trace, collectives=arrays_for(collectives).keep(added))
         self.traces = sorted([*self.traces, trace], key=lambda trace: trace.rank or 0)
         for shares_clock, shift in ((True, results.trace.origin_ns), (False, 0)):
             intervals = Intervals(results.busy.starts + shift, results.busy.ends + shift)
@@ -151,6 +152,7 @@ class RunTotals:
         if tables:
             traffic = pa.concat_tables(trace.link_traffic for trace in self.traces)
             tables["link-bandwidth"] = links_of(traffic)
+            tables["transits"] = summary_tables.longest_first(tables["transits"])
         headlines = {trace.rank: trace.headline for trace in self.traces}
         return Summary(
             name,

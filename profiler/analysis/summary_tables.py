@@ -16,7 +16,10 @@ from streamscope.profiler.analysis import (
 from streamscope.profiler.analysis.communication.transits import transit_table
 from streamscope.profiler.analysis.results import Row, result
 from streamscope.profiler.analysis.scope import Scope
+from streamscope.profiler.tables.long_arrays import arrays_for_rows
+from streamscope.profiler.tables.mapped_arrow import movable
 from streamscope.profiler.tables.profile import Profile
+from streamscope.profiler.tables.row_order import sorted_rows, take_rows
 from streamscope.profiler.tables.schemas import DIRECTIONS
 from streamscope.profiler.wording import natural_key
 
@@ -31,7 +34,7 @@ def tables_of(profile: Profile, scope: Scope) -> Tables:
         "gap-causes": gaps.gap_causes(profile, scope),
         "steps": _slowest_steps(breakdown.by_step(profile, scope)),
         "collectives": collectives.collective_table(profile, scope),
-        "transits": _longest_transits(transit_table(profile, scope)),
+        "transits": transit_table(profile, scope),
     }
 
 
@@ -100,8 +103,15 @@ def _slowest_steps(*tables: pa.Table) -> pa.Table:
     return result(breakdown.STEP_COLUMNS, rows, empty="no-steps")
 
 
-def _longest_transits(*tables: pa.Table) -> pa.Table:
-    return pa.concat_tables(tables).sort_by([("elapsed_ns", "descending")])
+def _transits(earlier: pa.Table, added: pa.Table) -> pa.Table:
+    """Only append the rows, since they grow with the job. `longest_first` sorts them at the end."""
+    return pa.concat_tables([earlier, arrays_for_rows(len(earlier)).keep(movable(added))])
+
+
+def longest_first(transits: pa.Table) -> pa.Table:
+    arrays, lengths = arrays_for_rows(len(transits)), transits["elapsed_ns"]
+    order = sorted_rows(arrays, lengths, arrays.arange(len(lengths)), descending=True)
+    return arrays.table(len(order), lambda rows: take_rows(transits, order[rows]))
 
 
 # Collectives are missing here: they are matched across the traces, and listed by `by_time_waited`.
@@ -111,5 +121,5 @@ _COMBINERS: dict[str, Callable[[pa.Table, pa.Table], pa.Table]] = {
     "idle-causes": _idle_causes,
     "gap-causes": _gap_causes,
     "steps": _slowest_steps,
-    "transits": _longest_transits,
+    "transits": _transits,
 }

@@ -1,6 +1,6 @@
 """Lists the export formats. Each gives a stream of bytes, for a file or for a download."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,8 +83,10 @@ def _with_evidence(table: pa.Table, profile: Profile, other: Profile | None) -> 
     return table.append_column(title, pa.repeat(basis, len(table)))
 
 
-def table_csv(table: pa.Table, profile: Profile, other: Profile | None = None) -> Iterator[bytes]:
-    return csv_bytes([_with_evidence(table, profile, other)])
+def table_csv(
+    batches: Iterable[pa.Table], profile: Profile, other: Profile | None = None
+) -> Iterator[bytes]:
+    return csv_bytes(_with_evidence(rows, profile, other) for rows in batches)
 
 
 def table_bytes(

@@ -15,9 +15,9 @@ from streamscope.profiler.tables.columns import (
     dictionary_array,
     group_positions,
     run_edges,
-    to_numpy,
     with_columns,
 )
+from streamscope.profiler.tables.long_tables import long_column
 from streamscope.profiler.tables.profile import (
     Profile,
     column,
@@ -63,13 +63,15 @@ def predicted_profile(run: Replay) -> Profile:
 
     # A launch that is made sooner than the capture's first moment would lie before time zero.
     shift = -min(0, start[:timed].min())
-    moved = {
-        name: with_columns(
-            rows, **{time: shift + _moved(clocks, *map(to_numpy, (rows["track"], rows[time])))}
-        )
-        for name, time in TIME_COLUMNS.items()
-        if name != "slices" and len(rows := getattr(profile, name))
-    }
+
+    def shifted(track: Array, times: Array) -> Array:
+        return shift + _moved(clocks, track, times)
+
+    moved = {}
+    for name, time in TIME_COLUMNS.items():
+        if name != "slices" and len(rows := getattr(profile, name)):
+            places = (long_column(arrays, rows[key]) for key in ("track", time))
+            moved[name] = with_columns(rows, **{time: arrays.map(shifted, *places)})
     is_untimed = arrays.zeros(len(start), bool)
     is_untimed[timed:] = True
     slices = with_columns(

@@ -11,8 +11,9 @@ from queue import SimpleQueue
 import numpy as np
 import pyarrow as pa
 
-from streamscope.profiler.tables.arguments import BatchRows, mapped, pick_from_batches, split_rows
+from streamscope.profiler.tables.arguments import BatchRows, mapped, pick_from_batches
 from streamscope.profiler.tables.columns import Array, make_table
+from streamscope.profiler.tables.row_order import split_rows
 from streamscope.profiler.tables.schemas import SCHEMAS
 from streamscope.profiler.tables.spilled import SpilledTables
 from streamscope.profiler.tables.staging import removed_on_failure

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from streamscope.profiler.tables import json_templates
 from streamscope.profiler.tables.columns import NONE, Array, contiguous
 from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
+from streamscope.profiler.tables.row_order import split_rows
 from streamscope.profiler.tables.text_column import TextColumn
 
 _DECODED_AT_ONCE = 2**16  # rows
@@ -31,16 +32,6 @@ class BatchRows(NamedTuple):
     objects: pa.Array
     rows: Array
     templates: TextColumn | None = None  # of all the objects, if they are known
-
-
-def split_rows(rows: Array, sizes: Sequence[int]) -> Iterator[tuple[int, Array]]:
-    """Yield each part that has some of these ascending rows: its number, and its own rows."""
-    edges = np.cumsum([0, *sizes])
-    cuts = np.searchsorted(rows, edges)
-    if cuts[-1] < len(rows):
-        raise IndexError(f"There is no row {rows[-1]} of arguments.")
-    for at in np.flatnonzero(np.diff(cuts)).tolist():
-        yield at, rows[cuts[at] : cuts[at + 1]] - edges[at]
 
 
 def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[BatchRows]:

@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from streamscope.profiler.tables.mapped_arrays import Array, is_mapped, mapped_zeros
+from streamscope.profiler.tables.mapped_arrow import mapped_arrow, mapped_table
 
 T = TypeVar("T")
 BATCH = 2**14  # rows
@@ -156,10 +157,9 @@ class ArraysInFiles(Arrays):
         if isinstance(value, np.ndarray):
             return cast(T, _kept_array(value))
         if isinstance(value, pa.Array):
-            return cast(T, _kept_arrow(value))
+            return cast(T, mapped_arrow([value])[0])
         if isinstance(value, pa.Table) and value.num_rows >= LEAST_KEPT:
-            columns = [pa.chunked_array(self.keep(c.chunks), c.type) for c in value.columns]
-            return cast(T, pa.Table.from_arrays(columns, schema=value.schema))
+            return cast(T, mapped_table(value))
         if isinstance(value, dict) and type(value) is dict:
             kept = self.keep(items := list(value.values()))
             return value if kept is items else cast(T, dict(zip(value, kept, strict=True)))
@@ -172,6 +172,11 @@ class ArraysInFiles(Arrays):
             given = {field.name: getattr(value, field.name) for field in fields(value)}
             return value if (changed := self.keep(given)) is given else replace(value, **changed)
         return value
+
+
+def arrays_for_rows(count: int) -> Arrays:
+    """Return what makes the arrays for so many rows of a job: in files if they exceed a batch."""
+    return ArraysInFiles() if count > BATCH else Arrays()
 
 
 def arrays_like(*columns: Array) -> Arrays:
@@ -204,18 +209,3 @@ def _is_in_a_file(values: Array) -> bool:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     return not owner.buffers()[1].is_mutable if isinstance(owner, pa.Array) else is_mapped(values)
-
-
-def _kept_arrow(values: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(values.type):
-        codes = _kept_arrow(values.indices)
-        return pa.DictionaryArray.from_arrays(codes, values.dictionary, safe=False)
-    if values.type.num_fields:
-        return values
-    buffers = [
-        pa.py_buffer(_kept_array(np.frombuffer(buffer, np.uint8)).data.toreadonly())
-        if buffer and buffer.is_mutable
-        else buffer
-        for buffer in values.buffers()
-    ]
-    return pa.Array.from_buffers(values.type, len(values), buffers, offset=values.offset)

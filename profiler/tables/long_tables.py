@@ -23,7 +23,8 @@ def _joined(arrays: Arrays, column: pa.ChunkedArray) -> pa.Array:
     if not pa.types.is_dictionary(column.type):
         values = arrays.concatenate(to_numpy(chunk, 0) for chunk in column.chunks)
         return _with_nulls_of(column, values)
-    texts = pa.concat_arrays([chunk.dictionary for chunk in column.chunks]).dictionary_encode()
+    dictionaries = pa.chunked_array([chunk.dictionary for chunk in column.chunks])
+    texts = contiguous(dictionaries.dictionary_encode())
     firsts = np.cumsum([0, *(len(chunk.dictionary) for chunk in column.chunks)])
     codes = arrays.concatenate(
         to_numpy(texts.indices[first:].take(chunk.indices), 0)

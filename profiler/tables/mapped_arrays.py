@@ -7,20 +7,23 @@ name, and is gone with the last array in it.
 
 import mmap
 import os
+import shutil
 import tempfile
 import threading
 import weakref
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from streamscope.profiler.cache_folder import cache_folder
 
 Array = NDArray[Any]
 FILE_BYTES = 2**26  # a longer array has a file to itself
-_ALIGNMENT = 64
+ALIGNMENT = 64
 _LEAST_RELEASED = 2**16  # bytes
 _ZEROS = memoryview(bytes(2**18))
 
@@ -45,7 +48,7 @@ class _Files:
         self._free = memoryview(b"")
 
     def reserve(self, size: int, dtype: DTypeLike) -> Array:
-        padded = size + -size % _ALIGNMENT
+        padded = size + -size % ALIGNMENT
         with self._lock:
             if self._file is None or padded > len(self._free):
                 self._begin_file(max(padded, FILE_BYTES))
@@ -67,9 +70,7 @@ class _Files:
 
     def _begin_file(self, size: int) -> None:
         self.close()
-        # The system's folder for temporary files is often in memory itself.
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        self._file = tempfile.TemporaryFile(buffering=0, dir=cache_folder())  # noqa: SIM115
+        self._file = _temporary_file(buffering=0)
         self._file.truncate(size)
         self._free = memoryview(_Map(self._file.fileno(), size))
 
@@ -90,6 +91,21 @@ def mapped_zeros(count: int, dtype: DTypeLike) -> Array:
         with suppress(OSError):
             return _files.setdefault(os.getpid(), _Files()).reserve(size, dtype)
     return np.zeros(count, dtype)
+
+
+def mapped_copy(file: Path) -> pa.Buffer:
+    """Return a file's bytes in a temporary file, or in memory if none can be written."""
+    with suppress(OSError), file.open("rb") as source, _temporary_file() as copy:
+        shutil.copyfileobj(source, copy)
+        copy.flush()
+        return pa.py_buffer(mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ))
+    return pa.py_buffer(file.read_bytes())
+
+
+def _temporary_file(buffering: int = -1) -> IO[bytes]:
+    # The system's folder for temporary files is often in memory itself.
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryFile(buffering=buffering, dir=cache_folder())
 
 
 def is_mapped(values: Array) -> bool:

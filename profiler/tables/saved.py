@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.arguments import mapped
 from streamscope.profiler.tables.columns import make_table
+from streamscope.profiler.tables.mapped_arrays import mapped_copy
 from streamscope.profiler.tables.migrations import migrate
 from streamscope.profiler.tables.profile import Metadata, Profile, tables
 from streamscope.profiler.tables.schemas import SCHEMAS
@@ -24,6 +26,7 @@ from streamscope.profiler.tables.table_file import TableFile, checksum_of
 FORMAT_VERSION = 2
 _KEPT_IN_BATCHES = ("arguments", "pipe_totals")  # too large to hold twice while they are joined
 _ALWAYS_WRITTEN = ("tracks", "slices")
+_LEAST_MAPPED = 2**20  # bytes
 MANIFEST = "streamscope.json"
 MODELS = "models"
 
@@ -80,12 +83,13 @@ def read(folder: Path, verify: bool = True, memory_map: bool = False) -> Profile
     Map only files that nobody else writes: a process dies when a mapped file is overwritten.
     """
     manifest = read_manifest(folder)
-    loaded, load = {}, mapped if memory_map else _in_memory
+    loaded: dict[str, pa.Table] = {}
     for name in SCHEMAS:
         files = _files(folder, manifest, name)
         try:
             if verify:
                 _verify(manifest, name, files)
+            load = mapped if memory_map else partial(_copied, is_job=_is_job(loaded))
             loaded[name] = make_table(name, load(files) if files else None)
         except (OSError, pa.ArrowException) as error:
             if getattr(error, "errno", None) not in (None, errno.ENOENT):
@@ -99,8 +103,18 @@ def read(folder: Path, verify: bool = True, memory_map: bool = False) -> Profile
     return migrate(Profile(manifest.metadata, **loaded, models=models), manifest.format_version)
 
 
-def _in_memory(files: Sequence[Path]) -> pa.Table:
-    return pa.concat_tables(pa.ipc.open_file(file.read_bytes()).read_all() for file in files)
+def _is_job(loaded: dict[str, pa.Table]) -> bool:
+    """Return whether a profile has several traces. Its tracks are the first table to be read."""
+    return "tracks" in loaded and len(loaded["tracks"]["source"].unique()) > 1
+
+
+def _copied(files: Sequence[Path], is_job: bool) -> pa.Table:
+    """Return a copy of a table: in memory, or for a job of many ranks in a temporary file."""
+    contents = (
+        mapped_copy(file) if is_job and file.stat().st_size > _LEAST_MAPPED else file.read_bytes()
+        for file in files
+    )
+    return pa.concat_tables(pa.ipc.open_file(content).read_all() for content in contents)
 
 
 def write(

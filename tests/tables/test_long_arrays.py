@@ -3,6 +3,7 @@
 import gzip
 import inspect
 import os
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -13,19 +14,23 @@ from hypothesis import strategies as st
 
 import streamscope
 from streamscope.profiler.analysis.communication.job import job_of
+from streamscope.profiler.analysis.devices import devices
 from streamscope.profiler.analysis.scope import EVERYTHING
 from streamscope.profiler.catalogue import ANALYSES, analyse
 from streamscope.profiler.exports.formats import FORMATS, export_all
 from streamscope.profiler.readers.typed_tables.collectives import collectives
 from streamscope.profiler.replay.dependencies import dependency_graph
-from streamscope.profiler.tables import long_arrays, mapped_arrays
+from streamscope.profiler.tables import long_arrays, mapped_arrays, saved
 from streamscope.profiler.tables import profile as profiles
 from streamscope.profiler.tables.columns import is_among
 from streamscope.profiler.tables.long_arrays import Arrays, ArraysInFiles
 from streamscope.profiler.tables.mapped_arrays import is_mapped, mapped_zeros
+from streamscope.profiler.tables.row_order import take_rows
 from streamscope.profiler.timeline.layout import layout
 from streamscope.profiler.timeline.search import matches
+from streamscope.views.dashboard.grids import arranged
 from tests import jobs
+from tests.communication_files import write_job, write_text, write_trace
 from tests.conftest import ROOT
 
 WHOLE = st.integers(-3, 3) | st.integers(-(2**63), 2**63 - 1)
@@ -47,6 +52,44 @@ def test_sorting_in_files_is_numpys(short_batches, rows):
 def test_membership_in_files_is_numpys(short_batches, ids, others):
     ids, others = (ArraysInFiles().copy(np.array(values, int)) for values in (ids, others))
     assert is_among(ids, others).tolist() == np.isin(ids, others).tolist()
+
+
+VALUES = st.sampled_from(
+    [WHOLE, st.floats(allow_nan=False), st.booleans(), st.text("aBé", max_size=2)]
+)
+
+
+@given(VALUES.flatmap(lambda values: st.lists(values | st.none(), min_size=1)), st.booleans())
+def test_a_sorted_grid_has_arrows_order(short_batches, values, descending):
+    whole = pa.array(values, None if set(values) != {None} else pa.int64())
+    table = pa.table({"value": pa.chunked_array([whole[:2], whole[2:]]), "row": range(len(values))})
+    expected = table.sort_by([("value", "descending" if descending else "ascending")])
+    for arrays in (Arrays(), ArraysInFiles()):
+        assert take_rows(table, arranged(arrays, table, {}, "value", descending)) == expected
+
+
+def test_a_grid_is_filtered_in_batches(short_batches):
+    table = pa.table({"name": ["add", None, "MUL", "mul", "sum", "mul"], "ns": [1, 2, 3, 5, 6, 4]})
+    assert arranged(ArraysInFiles(), table, {"name": "mul"}, "ns", True).tolist() == [3, 5, 2]
+    assert not len(take_rows(table, arranged(ArraysInFiles(), table, {"name": "x"}, "ns", True)))
+
+
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_a_saved_job_is_not_read_into_memory(tmp_path, monkeypatch, write, has_cache):
+    job = streamscope.load(jobs.write_job(tmp_path / "job", jobs.pipeline(0)))
+    streamscope.save(job, tmp_path / "saved")
+    monkeypatch.setattr(saved, "_LEAST_MAPPED", 0)
+    if not has_cache:
+        monkeypatch.setenv("STREAMSCOPE_CACHE_DIR", str(write("", "a file") / "cache"))
+    tracemalloc.start()
+    opened = saved.read(tmp_path / "saved")
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    files = list((tmp_path / "saved").glob("*.arrow"))
+    assert (held < sum(file.stat().st_size for file in files)) == has_cache
+    for file in files:
+        file.write_bytes(b"")
+    assert profiles.tables(opened) == profiles.tables(job)
 
 
 def test_keeping_moves_arrays_through_containers():
@@ -85,13 +128,15 @@ def test_arrays_stay_in_memory_without_a_cache(monkeypatch, write):
     assert (values.tolist(), is_mapped(values)) == ([0, 0, 0], False)
 
 
-@pytest.fixture(params=["with collectives", "a pipeline", "with operators and memory"])
+@pytest.fixture(params=["with collectives", "a pipeline", "with operators and memory", "Ascend"])
 def job(request, tmp_path, write):
     if request.param == "with collectives":
         ranks = jobs.data_parallel(0, slow_compute={1: 1.6}, loader={2: 9_000})
         return streamscope.load(jobs.write_job(tmp_path / "job", ranks))
     if request.param == "a pipeline":
         return streamscope.load(jobs.write_job(tmp_path / "job", jobs.pipeline(0)))
+    if request.param == "Ascend":
+        return streamscope.load(write_job(tmp_path / "job", write_trace, write_text))
     text = gzip.decompress((ROOT / "assets/examples/h100-training.json.gz").read_bytes()).lstrip()
     for rank in range(2):
         write(b'{"distributedInfo": {"rank": %d},' % rank + text[1:], f"job/{rank}.json")
@@ -106,7 +151,8 @@ def results_of(job):
         if "scope" in parameters and name != "simulation-ratios":
             other = {"other": job} if "other" in parameters else {}
             results[name] = analyse(job, name, **other).to_pylist()
-    changes = {"graphs": True, "no_sync": True, "host": 2, "pinned": 25, "straggler": "rank 1"}
+    slow = list(devices(job))[1]
+    changes = {"graphs": True, "no_sync": True, "host": 2, "pinned": 25, "straggler": slow}
     return results | {
         "what-if": streamscope.what_if(job, **changes).summary,
         "layout": layout(job, by_engine=True),
@@ -118,9 +164,8 @@ def test_a_job_in_files_has_the_same_results(job, monkeypatch):
     assert type(job.arrays) is Arrays
     expected = results_of(job)
     monkeypatch.setattr(profiles, "LARGE_JOB", 0)
-    monkeypatch.setattr(
-        long_arrays, "BATCH", min(len(job.slices) // 40, len(collectives(job)) // 3 or 2**14)
-    )
+    batch = min(len(job.slices) // 40, len(collectives(job)) // 3 or 2**14)
+    monkeypatch.setattr(long_arrays, "BATCH", max(batch, 2))
     in_files = replace(job)
     for name, result in results_of(in_files).items():
         assert result == expected[name], name

@@ -7,6 +7,7 @@ from flask import Blueprint, Response, abort, request
 
 from streamscope.profiler.exports.formats import FORMATS, table_csv
 from streamscope.profiler.tables.profile import Profile
+from streamscope.profiler.tables.row_order import take_rows
 from streamscope.views.dashboard import grids, selections
 from streamscope.views.dashboard.reports import FILTER_PREFIX, analysed
 from streamscope.views.dashboard.view import View, query_in
@@ -36,9 +37,10 @@ def download_table(key: str, name: str) -> Response:
         if option.startswith(FILTER_PREFIX)
     }
     profile, table = workspace().profile(key), analysed(key, name, **options)
-    table = grids.arranged(table, filters, sort_by, descending)
+    order = grids.arranged(profile.arrays, table, filters, sort_by, descending)
     other = workspace().profile(options["other"]) if options.get("other") else None
-    parts = table_csv(table, profile, other)
+    batches = (take_rows(table, order[rows]) for rows in profile.arrays.batches(len(order)))
+    parts = table_csv(batches, profile, other)
     return Response(parts, mimetype="text/csv", headers=_named(profile, f"-{name}.csv"))
 
 

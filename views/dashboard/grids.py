@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import dash_ag_grid as dag
+import numpy as np
 import pyarrow as pa
 from dash.development.base_component import Component
 
 from streamscope.profiler.analysis.events import contains_text, with_short_names
 from streamscope.profiler.analysis.results import Column, Row
 from streamscope.profiler.errors import StreamscopeError
-from streamscope.profiler.tables.columns import contiguous
+from streamscope.profiler.tables.columns import Array, contiguous
+from streamscope.profiler.tables.long_arrays import Arrays
+from streamscope.profiler.tables.row_order import sorted_rows
 from streamscope.views import cells
 
 PAGE = 200
@@ -114,13 +117,18 @@ def response(
 
 
 def arranged(
-    table: pa.Table, filters: Mapping[str, str], sort_by: str, descending: bool
-) -> pa.Table:
-    """Return the rows in which each filtered column contains its text, sorted."""
+    arrays: Arrays, table: pa.Table, filters: Mapping[str, str], sort_by: str, descending: bool
+) -> Array:
+    """Return the positions of the rows in which each filtered column contains its text, sorted."""
     for name in filter(None, [*filters, sort_by]):
         if name not in table.column_names:
             raise StreamscopeError(f"This table has no column {name!r}.")
-    for name, text in filters.items():
-        table = table.filter(contains_text(with_short_names(contiguous(table[name])), text))
-    order = "descending" if descending else "ascending"
-    return table.sort_by([(sort_by, order)]) if sort_by else table
+
+    def passing(batch: slice) -> Array:
+        passes = np.ones(batch.stop - batch.start, bool)
+        for name, text in filters.items():
+            passes &= contains_text(with_short_names(contiguous(table[name][batch])), text)
+        return batch.start + np.flatnonzero(passes)
+
+    rows = arrays.in_batches(len(table), passing)
+    return sorted_rows(arrays, table[sort_by], rows, descending) if sort_by else rows

@@ -12,6 +12,7 @@ from dash.exceptions import PreventUpdate
 from streamscope.profiler.analysis.results import Row
 from streamscope.profiler.replay.prediction import can_replay
 from streamscope.profiler.tables.profile import Profile, count_timed, lru_cached
+from streamscope.profiler.tables.row_order import take_rows
 from streamscope.views import cells
 from streamscope.views.cards import Card, FindingEntry, table_card
 from streamscope.views.dashboard import grids
@@ -180,8 +181,8 @@ def _page(request: Row | None) -> tuple[Row, str]:
     table = analysed(view.profile_key, source["name"], **source["options"])
     columns = [column for column in cells.shown(table) if column.name in names]
     page = grids.requested(request, names)
-    table = grids.arranged(table, page.filters, page.sort_by, page.descending)
-    rows = table[page.rows].to_pylist()
+    order = grids.arranged(view.profile.arrays, table, page.filters, page.sort_by, page.descending)
+    rows = take_rows(table, order[page.rows]).to_pylist()
     # A click gives only the row's id, so that holds where it leads.
     ids = (
         f"{number} {leads_to(view, row) or ''}".strip()
@@ -189,4 +190,4 @@ def _page(request: Row | None) -> tuple[Row, str]:
     )
     options = source["options"] | {FILTER_PREFIX + c: text for c, text in page.filters.items()}
     options |= {"sort": page.sort_by, "order": "descending" if page.descending else None}
-    return grids.response(columns, rows, ids, len(table)), _csv_url(view, source["name"], options)
+    return grids.response(columns, rows, ids, len(order)), _csv_url(view, source["name"], options)

@@ -19,7 +19,6 @@ from streamscope.profiler.analysis.scope import Scope
 from streamscope.profiler.analysis.step_work import step_of
 from streamscope.profiler.analysis.steps import steps
 from streamscope.profiler.readers.typed_tables.collectives import rows_of
-from streamscope.profiler.tables import long_arrays
 from streamscope.profiler.tables.columns import (
     NONE,
     Array,
@@ -28,7 +27,7 @@ from streamscope.profiler.tables.columns import (
     group_positions,
     to_numpy,
 )
-from streamscope.profiler.tables.long_arrays import Arrays, ArraysInFiles
+from streamscope.profiler.tables.long_arrays import Arrays, arrays_for_rows
 from streamscope.profiler.tables.profile import (
     Profile,
     cached,
@@ -113,8 +112,7 @@ def device_collectives(profile: Profile, scope: Scope) -> list[DeviceCollectives
 
 def arrays_for(tables: Sequence[DeviceCollectives]) -> Arrays:
     """Return what makes arrays for the rows of all these tables. A large job's are in files."""
-    is_large = len(tables) > 1 and sum(len(table.rows) for table in tables) > long_arrays.BATCH
-    return ArraysInFiles() if is_large else Arrays()
+    return arrays_for_rows(sum(len(table.rows) for table in tables) if len(tables) > 1 else 0)
 
 
 def _collective_ids(profile: Profile, work: Array) -> Array:

@@ -12,9 +12,20 @@ from streamscope.profiler.analysis.devices import devices
 from streamscope.profiler.analysis.results import FLOAT, INTEGER, TEXT, Column, Row, link, result
 from streamscope.profiler.analysis.scope import EVERYTHING, Scope
 from streamscope.profiler.errors import StreamscopeError
-from streamscope.profiler.tables.columns import NONE, Array, nullable, to_numpy
+from streamscope.profiler.tables.columns import (
+    NONE,
+    Array,
+    distinct_rows,
+    is_among,
+    nullable,
+    positions_by_key,
+    to_numpy,
+)
+from streamscope.profiler.tables.long_tables import long_column
 from streamscope.profiler.tables.profile import Profile, cached, column, names, of_kind, sources
+from streamscope.profiler.tables.row_order import take_rows
 from streamscope.profiler.tables.schemas import Kind
+from streamscope.profiler.tables.text_column import TextColumn
 
 LINK_BANDWIDTH = Column("link_bytes_per_s", FLOAT, "Link bandwidth", "bandwidth", optional=True)
 TRANSIT = Column("transit_ns", INTEGER, "Transit", "duration", optional=True)
@@ -36,15 +47,24 @@ _LEEWAY_NS = 2000  # between the stated time of a collective and its slice's; or
 
 def transit_table(profile: Profile, scope: Scope = EVERYTHING) -> pa.Table:
     """Return a row for each collective on each rank, with its time split as the profiler has it."""
-    slices = _slices(profile)
-    rows = profile.transits.append_column("slice", nullable(slices))
+    arrays, slices = profile.arrays, _slices(profile)
+    chosen = arrays.arange(len(slices))
     if not devices(profile):
-        rows = of_numbered_step(profile, rows, scope)
+        numbered = profile.transits.select(["step"]).append_column("row", pa.array(chosen))
+        chosen = to_numpy(of_numbered_step(profile, numbered, scope)["row"])
     elif scope != EVERYTHING:
-        rows = rows.filter(np.isin(slices, scopes.work(profile, scope, Kind.COLLECTIVE)))
+        chosen = arrays.flatnonzero(is_among(slices, scopes.work(profile, scope, Kind.COLLECTIVE)))
+    return arrays.table(len(chosen), lambda batch: _result(profile, chosen[batch]))
+
+
+def _result(profile: Profile, chosen: Array) -> pa.Table:
+    rows = take_rows(profile.transits, chosen)
+    examples, owner = distinct_rows(to_numpy(rows["rank"]), TextColumn.of(rows["capture"]).codes)
+    labels = pa.array(map(rank_label, rows.take(examples).to_pylist()), TEXT)
     other = pc.subtract(rows["elapsed_ns"], pc.add(rows["transit_ns"], rows["wait_ns"]))
     values = dict(zip(rows.column_names, rows.columns, strict=True)) | {
-        "rank": pa.array(map(rank_label, rows.select(["rank", "capture"]).to_pylist()), TEXT),
+        "rank": labels.take(owner),
+        "slice": nullable(_slices(profile)[chosen]),
         "other_ns": pc.max_element_wise(other, 0, skip_nulls=False),
         "link_bytes_per_s": _link_bandwidth(rows),
     }
@@ -74,13 +94,18 @@ def of_numbered_step(profile: Profile, rows: pa.Table, scope: Scope) -> pa.Table
 
 def stated_columns(profile: Profile, ids: Array) -> dict[str, pa.Array]:
     """Return the stated transit time and link bandwidth of these collectives, or else nulls."""
-    rows = profile.transits.take(pa.array(map(_row_of_slices(profile).get, ids.tolist()), INTEGER))
+    at = _row_of_slices(profile)[ids] if len(profile.transits) else np.full(len(ids), NONE)
+    rows = profile.transits.select(["transit_ns", "bytes", "link_ns"]).take(nullable(at))
     return {TRANSIT.name: rows["transit_ns"], LINK_BANDWIDTH.name: _link_bandwidth(rows)}
 
 
 @cached
-def _row_of_slices(profile: Profile) -> dict[int, int]:
-    return {slice_id: row for row, slice_id in enumerate(_slices(profile).tolist())}
+def _row_of_slices(profile: Profile) -> Array:
+    slices, rows = _slices(profile), profile.arrays.full(len(profile.slices), NONE, np.int32)
+    for batch in profile.arrays.batches(len(slices)):
+        joined = np.flatnonzero(slices[batch] != NONE)
+        rows[slices[batch][joined]] = joined + batch.start
+    return rows
 
 
 def _link_bandwidth(rows: pa.Table) -> pa.Array:
@@ -91,23 +116,33 @@ def _link_bandwidth(rows: pa.Table) -> pa.Array:
 @cached
 def _slices(profile: Profile) -> Array:
     """Return the slice of each row of `transits`: that of the same trace, name and duration."""
-    slices = np.full(len(profile.transits), NONE)
+    arrays, transits = profile.arrays, profile.transits
+    slices = arrays.full(len(transits), NONE)
     if not len(slices) or not len(ids := of_kind(profile, Kind.COLLECTIVE)):
         return slices
+    of_traces = positions_by_key(arrays.take(sources(profile), ids))
+    for source, rows in positions_by_key(long_column(arrays, transits["source"])).items():
+        if source in of_traces:
+            stated = take_rows(transits.select(["name", "elapsed_ns"]), rows)
+            slices[rows] = _slices_in_trace(profile, ids[of_traces[source]], stated)
+    return slices
+
+
+def _slices_in_trace(profile: Profile, ids: Array, stated: pa.Table) -> Array:
     # A replayed graph repeats its names, and two groups can have the same short number.
-    candidates: dict[tuple[int, str], list[tuple[int, int]]] = defaultdict(list)
+    candidates: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    ids = ids[np.argsort(column(profile, "duration_ns")[ids], kind="stable")]
     titles = names(profile).take(column(profile, "name")[ids]).to_pylist()
-    durations = column(profile, "duration_ns")[ids]
-    for at in np.argsort(durations, kind="stable"):
-        key = (int(sources(profile)[ids[at]]), titles[at])
-        candidates[key].append((int(durations[at]), int(ids[at])))
-    keys = zip(*(profile.transits[name].to_pylist() for name in ("source", "name")), strict=True)
-    stated = to_numpy(profile.transits["elapsed_ns"]).tolist()
-    for row, (key, elapsed) in enumerate(zip(keys, stated, strict=True)):
-        after = bisect_left(candidates[key], (elapsed, NONE))
-        if nearby := candidates[key][max(after - 1, 0) : after + 1]:
+    durations = column(profile, "duration_ns")[ids].tolist()
+    for title, duration, slice_id in zip(titles, durations, ids.tolist(), strict=True):
+        candidates[title].append((duration, slice_id))
+    slices = np.full(len(stated), NONE)
+    rows = zip(stated["name"].to_pylist(), to_numpy(stated["elapsed_ns"]).tolist(), strict=True)
+    for row, (name, elapsed) in enumerate(rows):
+        after = bisect_left(candidates[name], (elapsed, NONE))
+        if nearby := candidates[name][max(after - 1, 0) : after + 1]:
             duration, slice_id = min(nearby, key=lambda other: abs(other[0] - elapsed))
             if abs(duration - elapsed) <= max(_LEEWAY_NS, elapsed / 100):
                 slices[row] = slice_id
-                candidates[key].remove((duration, slice_id))
+                candidates[name].remove((duration, slice_id))
     return slices

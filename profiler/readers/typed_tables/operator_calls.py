@@ -5,6 +5,7 @@ A call counts once, however many kernels it launched. Each distinct call is deco
 
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, cast
 
@@ -320,9 +321,14 @@ def cube_cycles_per_us(profile: Profile) -> float | None:
     """Return the clock times the number of cube cores, as the widest Ascend kernel shows it."""
     if not keys_of(profile, "cube_cycles"):
         return None
-    fields = texts(profile, of_kind(profile, Kind.KERNEL), "cube_cycles", "cube_time", "core_type")
+    rates = profile.arrays.map(partial(_cube_rates, profile), of_kind(profile, Kind.KERNEL))
+    return float(rates.max()) if len(rates) else None
+
+
+def _cube_rates(profile: Profile, kernels: Array) -> Array:
+    fields = texts(profile, kernels, "cube_cycles", "cube_time", "core_type")
     is_number = (pc.match_substring_regex(text, r"^[0-9]+(\.[0-9]*)?$") for text in fields[:2])
     usable = to_numpy(pc.and_(*is_number)) & TextColumn.of(fields[2]).matching("AI_?CORE|AIC")
     cycles, time = (to_numpy(text.filter(usable).cast(pa.float64())) for text in fields[:2])
     is_long = time >= 10  # the times are rounded
-    return float((cycles[is_long] / time[is_long]).max()) if is_long.any() else None
+    return cycles[is_long] / time[is_long]

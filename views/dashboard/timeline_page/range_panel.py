@@ -22,6 +22,7 @@ from streamscope.profiler.analysis.results import (
 from streamscope.profiler.analysis.selection import Selection
 from streamscope.profiler.tables.columns import Array
 from streamscope.profiler.tables.profile import Profile
+from streamscope.profiler.tables.row_order import take_rows
 from streamscope.views.dashboard import grids, selections
 from streamscope.views.dashboard.parts import data, icon
 from streamscope.views.dashboard.view import View
@@ -149,8 +150,10 @@ def _page_of_names(request: Json | None, where: Json | None, text: str | None) -
     if not request:
         raise PreventUpdate
     page = grids.requested(request, [column.name for column in _BY_NAME])
-    table = grids.arranged(_by_name(*_selected(where, text)), {}, page.sort_by, page.descending)
-    rows = table[page.rows].to_pylist()
+    profile, selection = _selected(where, text)
+    table = _by_name(profile, selection)
+    order = grids.arranged(profile.arrays, table, {}, page.sort_by, page.descending)
+    rows = take_rows(table, order[page.rows]).to_pylist()
     return grids.response(_BY_NAME, rows, (row["longest"] for row in rows), len(table))
 
 
