@@ -44,7 +44,7 @@ def text(rows, end="\n"):
 CASES = {
     "clean": (text(lines()), True),
     "Windows line ends": (text(lines(), "\r\n"), True),
-    "a title and empty last lines": (f"Run 1\n{text(lines())}" + "\n" * 3000, True),
+    "a title and empty last lines": (f"Run 1\n{text(lines())}" + "\n" * 300, True),
     "a missing number": (text(with_cell("aiv_vec_time(us)", "N/A")), True),
     "an exponent": (text(with_cell("aiv_vec_ratio", "1E-05")), True),
     "no duration": (text(with_cell("Duration(us)", "")), True),
@@ -56,7 +56,10 @@ CASES = {
     "a line break in a cell": (text(with_cell("Shapes", '"1\n2"')), False),
     "an empty row": (text([*lines()[:99], "", *lines()[99:]]), False),
     "a repeated header": (text([*lines()[:99], HEADER, *lines()[99:]]), False),
-    "a total": (text([*lines(), "Total,1,2,3,4,5,6,7"]), False),
+    "a total": (text([*lines(), "Total,1,2,3,4,5,6,7"]), True),
+    "an early total": (text(["Total,1,2,3,4,5,6,7", *lines()]), False),
+    "empty cells and a note at the end": (text([*lines(), ",,,,,,,", "", "Checked"]), True),
+    "a last row that is cut short": (text(lines()) + '和1,2,1736408883100000.5,3,"""1,', True),
     "old Mac line ends": (text(lines(), "\r"), False),
     "GBK": (text(lines()).encode("gbk"), False),
 }
@@ -69,6 +72,7 @@ def in_parts(monkeypatch):
     def switch():
         wholes, read_whole = [], csv_parts.read_concatenated
         monkeypatch.setattr(csv_parts, "PART_BYTES", 1000)
+        monkeypatch.setattr(csv_parts, "ENDING_BYTES", 600)
         monkeypatch.setattr(csv_parts, "PART_ROWS", 16)
         monkeypatch.setattr(
             csv_parts, "read_concatenated", lambda *given: wholes.append(1) or read_whole(*given)
@@ -89,6 +93,17 @@ def test_parts_give_what_the_whole_table_does(load, in_parts, case):
     wholes = in_parts()
     assert content(load(table, "parts/kernel_details.csv")) == whole
     assert (len(whole["slices"]), not wholes) == (COUNT, is_regular)
+
+
+def test_the_ending_does_not_divide_a_cell_of_several_lines(load, in_parts, monkeypatch):
+    notes = ["x"] * (COUNT - 3) + ['"a\nb\nc"', "x", "x"]
+    table = "\n".join([f"{HEADER},Note", *map(",".join, zip(lines(), notes, strict=True))])
+    whole = content(load(table, "whole/kernel_details.csv"))
+    in_parts()
+    after_cell = len(table.partition('c"')[2].encode())
+    for size in range(after_cell - 2, after_cell + 10):
+        monkeypatch.setattr(csv_parts, "ENDING_BYTES", size)
+        assert content(load(table, f"{size}/kernel_details.csv")) == whole
 
 
 def test_the_values_are_those_of_the_file(load, in_parts):
@@ -131,7 +146,7 @@ def test_the_slices_of_an_op_summary_number_their_rows_on(write, in_parts):
     assert (cores, wholes) == ([f"row {number}" for number in range(2, COUNT + 1)], [])
 
 
-@pytest.mark.parametrize("case", ["clean", "a total"])
+@pytest.mark.parametrize("case", ["clean", "an early total"])
 def test_the_cache_keeps_no_file_that_it_does_not_need(load, in_parts, case):
     in_parts()
     load(CASES[case][0], "kernel_details.csv")

@@ -215,13 +215,22 @@ def _read_any(
         )
     if name := _repeated_name(header):
         raise StreamscopeError(f"{path} has two columns named {name}. Remove one.")
-    rows, batches = (row for _, row in _data_rows(path, text, header, log)), []
+    if not (columns := cells_row_by_row(path, _below_header(text, header), header, log)):
+        raise StreamscopeError(f"{path} has a header but no rows.")
+    return header, columns
+
+
+def cells_row_by_row(path: Path, body: str, header: HeaderLine, log: NoticeLog) -> list[TextColumn]:
+    """Return the columns of some lines below the header; none if no line is a row of data."""
+    rows, batches = (row for _, row in _data_rows(path, body, header, log)), []
     while batch := list(islice(rows, _BATCH_ROWS)):
         batches.append([pa.array(cells, _CELLS) for cells in zip(*batch, strict=True)])
-    if not batches:
-        raise StreamscopeError(f"{path} has a header but no rows.")
     columns = map(pa.chunked_array, zip(*batches, strict=True))
-    return header, [_stripped(TextColumn.of(column)) for column in columns]
+    return [_stripped(TextColumn.of(column)) for column in columns]
+
+
+def _below_header(text: str, header: HeaderLine) -> str:
+    return text[sum(map(len, text[: 2 * HEAD_BYTES].splitlines(keepends=True)[: header.line])) :]
 
 
 def _repeated_name(header: HeaderLine) -> str | None:
@@ -229,14 +238,13 @@ def _repeated_name(header: HeaderLine) -> str | None:
 
 
 def _data_rows(
-    path: Path, text: str, header: HeaderLine, log: NoticeLog
+    path: Path, body: str, header: HeaderLine, log: NoticeLog
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield each row with its line, unless it is blank, a repeated header, a total or cut short."""
     names = header.names
     width = max(at for at, name in enumerate(names) if name) + 1
-    start = sum(map(len, text[: 2 * HEAD_BYTES].splitlines(keepends=True)[: header.line]))
-    body = io.TextIOWrapper(io.BytesIO(text[start:].encode()), "utf-8")
-    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True)
+    lines = io.TextIOWrapper(io.BytesIO(body.encode()), "utf-8")
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
     try:
         for row in reader:
             line = header.line + reader.line_num
@@ -263,5 +271,6 @@ def _data_rows(
 
 def _locate(path: Path, header: HeaderLine, row: int) -> tuple[Path, int]:
     """Return the file and line of a row. Only an error message needs them, so this reads again."""
-    rows = _data_rows(path, _decode(path.read_bytes(), path), header, NoticeLog())
+    body = _below_header(_decode(path.read_bytes(), path), header)
+    rows = _data_rows(path, body, header, NoticeLog())
     return path, next((line for line, _ in islice(rows, row, None)), header.line + row + 1)

@@ -1,9 +1,11 @@
 """Converts a long CSV table in parts, on several threads, so that it is never whole in memory.
 
-That works for files that are as a profiler writes them. If any part is not, the work starts
-again on the whole table, which alone can settle a decimal mark or name the line of a fault.
+That works for files that are as a profiler writes them, apart from their last lines. If any part
+is not, the work starts again on the whole table, which alone can settle a decimal mark or name
+the line of a fault.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -30,6 +32,7 @@ Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 PART_BYTES = 2**24
+ENDING_BYTES = 2**16  # these are read row by row
 PART_ROWS = 2**15  # of a table that was read whole
 _CACHED_BYTES = 2**19  # a block of this size stays in the processor's cache
 _NULLS = ["", *MISSING_MARKS, *map(str.upper, MISSING_MARKS)]
@@ -95,19 +98,26 @@ def _parts_of_files(
         titles.add(tuple(header.titles))
         if len(titles) > 1:  # the whole table matches the files' columns by their names
             raise _NeedsWholeTable
-        for lines in _blocks_of_lines(path, start):
+        end = _start_of_ending(path, start) if path == files[-1][0] else path.stat().st_size
+        for lines in _blocks_of_lines(path, start, end):
             rows = range(rows.stop, rows.stop + _count_lines(lines))
             yield partial(_table, files[0][0], header, is_float, lines, rows)
         if rows.stop == first_row:  # a file without rows
             raise _NeedsWholeTable
+    yield partial(_ending, files[0][0], path, header, end, rows.stop)
 
 
-def _blocks_of_lines(path: Path, start: int) -> Iterator[Array]:
-    """Yield the bytes from `start` on in blocks of lines, without the line ends after the last."""
-    size = path.stat().st_size
+def _start_of_ending(path: Path, start: int) -> int:
+    """Return where the last lines begin. A total, a note or a row that was cut short is there."""
     with path.open("rb") as file:
-        while start < size:
-            end = file.seek(start + PART_BYTES) + len(file.readline())
+        return file.seek(max(start, path.stat().st_size - ENDING_BYTES)) + len(file.readline())
+
+
+def _blocks_of_lines(path: Path, start: int, stop: int) -> Iterator[Array]:
+    """Yield a range of bytes in blocks of lines, without the line ends after the last."""
+    with path.open("rb") as file:
+        while start < stop:
+            end = min(file.seek(start + PART_BYTES) + len(file.readline()), stop)
             file.seek(start)
             block = memoryview(file.read(end - start))
             while block and block[-1] in b"\r\n":
@@ -138,11 +148,31 @@ def _table(
             cells[at] = texts
         else:
             raise _NeedsWholeTable
+    if not csv_file.has_only_data(list(cells.values()), header):
+        raise _NeedsWholeTable
     table = csv_file.table_of(path, header, cells, NoticeLog())
-    table.parsed, table.first_row = parsed, rows.start
+    table.parsed = parsed
+    return _as_part(table, rows.start)
+
+
+def _ending(name: Path, path: Path, header: HeaderLine, start: int, first_row: int) -> CsvTable:
+    """Return the last lines of a file as a table, without those that are no rows of data."""
+    with path.open("rb") as file:
+        file.seek(start)
+        body = file.read().decode(errors="replace")
+    # An odd quote may close a cell of the part before. Only the last line may be cut short.
+    if re.search("[\0\ufffd]", body) or body.rpartition("\n")[0].count('"') % 2:
+        raise _NeedsWholeTable
+    if not (cells := csv_file.cells_row_by_row(path, body, header, log := NoticeLog())):
+        raise _NeedsWholeTable
+    return _as_part(csv_file.table_of(name, header, dict(enumerate(cells)), log), first_row)
+
+
+def _as_part(table: CsvTable, first_row: int) -> CsvTable:
+    table.first_row, path = first_row, table.path
     table.locate = lambda row: (path, row)  # only the whole table's error is shown
     # With another decimal mark, Arrow may have misread a number such as 1.200.
-    if not csv_file.has_only_data(list(cells.values()), header) or table.decimal_mark != ".":
+    if table.decimal_mark != ".":
         raise _NeedsWholeTable
     return table
 
