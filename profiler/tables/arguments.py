@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +13,14 @@ import pyarrow.compute as pc
 
 from streamscope.profiler.tables import json_templates
 from streamscope.profiler.tables.columns import NONE, Array, contiguous
+from streamscope.profiler.tables.profile import Profile, cached
 from streamscope.profiler.tables.raw_fields import raw_columns, text_and_edges
 from streamscope.profiler.tables.row_order import split_rows
 from streamscope.profiler.tables.text_column import TextColumn
 
 _DECODED_AT_ONCE = 2**16  # rows
+_LEAST_REMEMBERED = 2**13  # rows
+_LEAST_REPEATS = 8  # objects for each remembered template, on average
 
 
 def mapped(files: Iterable[Path]) -> pa.Table:
@@ -32,6 +34,7 @@ class BatchRows(NamedTuple):
     objects: pa.Array
     rows: Array
     templates: TextColumn | None = None  # of all the objects, if they are known
+    is_varied: bool = False  # it is known that templates would not help
 
 
 def _batches_with(arguments: pa.Table, rows: Array) -> Iterator[BatchRows]:
@@ -102,9 +105,30 @@ def of_row(arguments: pa.Table, row: int | None) -> dict[str, Any]:
     return next(decoded(arguments, np.array([NONE if row is None else row])))
 
 
-def pick(arguments: pa.Table, rows: Array, *keys: str) -> list[pa.Array]:
-    """Return, for each key, its value in each row as unquoted text; empty where it is absent."""
-    return pick_from_batches(partial(_batches_with, arguments), rows, keys)
+def pick(profile: Profile, rows: Array, *keys: str) -> list[pa.Array]:
+    """Return, for each key, its value in each row as unquoted text; empty where it is absent.
+
+    Where most rows of a batch are wanted, as in a kernel table, its templates are found only once.
+    """
+    batches = profile.arguments["json"].chunks
+
+    def batches_with(rows: Array) -> Iterator[BatchRows]:
+        for at, own in split_rows(rows, list(map(len, batches))):
+            if 2 * len(own) < max(len(batches[at]), _LEAST_REMEMBERED):
+                yield BatchRows(batches[at], own)
+            else:
+                templates = _templates(profile, at)
+                yield BatchRows(batches[at], own, templates, is_varied=not templates)
+
+    return pick_from_batches(batches_with, rows, keys)
+
+
+@cached
+def _templates(profile: Profile, batch: int) -> TextColumn | None:
+    """Return a batch's templates, if they are few enough to keep."""
+    templates = json_templates.find(profile.arguments["json"].chunk(batch))
+    is_few = templates and _LEAST_REPEATS * len(templates.texts) <= len(templates.codes)
+    return templates if is_few else None
 
 
 def pick_from_batches(
@@ -119,23 +143,35 @@ def pick_from_batches(
 
 def _values(batch: BatchRows, keys: Sequence[str]) -> list[pa.Array]:
     """Return, for each key, its value in the batch's rows as JSON text."""
-    objects, rows, templates = batch
+    objects, rows, templates, is_varied = batch
     if templates:
         templates = templates[rows].compact()
-    else:
+    elif not is_varied and all(map(json_templates.can_find, keys)):
         objects, rows = objects.take(rows), np.arange(len(rows))
         templates = json_templates.find(objects)
-    if templates and (offsets := json_templates.value_offsets(templates.texts, keys)) is not None:
-        starts = text_and_edges(objects)[1][rows, None]
-        return [
-            json_templates.values_at(objects, of_key.take(templates.codes, axis=0) + starts)
-            if of_key.any()
-            else pa.repeat("", len(rows))
-            for of_key in offsets.swapaxes(0, 1)
-        ]
-    # msgspec needs nothing between the objects.
-    text, _ = text_and_edges(objects.take(rows) if batch.templates else objects)
-    return raw_columns(json_templates.picking_decoder(*keys).decode_lines(text.data), keys)
+    values = _by_template(objects, rows, templates, keys) if templates else {}
+    if others := [key for key in keys if key not in values]:
+        # msgspec needs nothing between the objects.
+        text, _ = text_and_edges(objects.take(rows) if len(rows) < len(objects) else objects)
+        structs = json_templates.picking_decoder(*others).decode_lines(text.data)
+        values |= zip(others, raw_columns(structs, others), strict=True)
+    return [values[key] for key in keys]
+
+
+def _by_template(
+    objects: pa.Array, rows: Array, templates: TextColumn, keys: Sequence[str]
+) -> dict[str, pa.Array]:
+    """Return the values of those keys that the templates of these rows can locate."""
+    keys = list(filter(json_templates.can_find, keys))
+    if not keys or (offsets := json_templates.value_offsets(templates.texts, keys)) is None:
+        return {}
+    starts = text_and_edges(objects)[1][rows, None]
+    return {
+        key: json_templates.values_at(objects, of_key.take(templates.codes, axis=0) + starts)
+        if of_key.any()
+        else pa.repeat("", len(rows))
+        for key, of_key in zip(keys, offsets.swapaxes(0, 1), strict=True)
+    }
 
 
 def _as_list(objects: pa.Array) -> bytes:

@@ -45,6 +45,11 @@ def find(objects: pa.Array) -> TextColumn | None:
     return TextColumn(to_numpy(templates), templates.dictionary)
 
 
+def can_find(key: str) -> bool:
+    """Return whether a template shows where a key is. It does not if it masks the key's digits."""
+    return not any(map(str.isdigit, key))
+
+
 def value_offsets(templates: pa.Array, keys: Sequence[str], suffix: bytes = b"") -> Array | None:
     """Return where the value of each key starts and ends in each template.
 
@@ -52,7 +57,7 @@ def value_offsets(templates: pa.Array, keys: Sequence[str], suffix: bytes = b"")
     Each object must be followed by `suffix`, apart from white space. The result is None if an
     object is invalid, or if a key has digits. Then the objects must all be parsed.
     """
-    if any(map(str.isdigit, "".join(keys))):
+    if not all(map(can_find, keys)):
         return None
     keys, as_bytes = tuple(keys), templates.view(pa.binary()).to_pylist()
     offsets = [_offsets(template, keys, suffix) for template in as_bytes]

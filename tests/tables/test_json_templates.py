@@ -1,6 +1,7 @@
 """Values that are found through templates are those that a JSON parser finds."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamscope.profiler.tables import json_templates
+from streamscope.profiler.tables import arguments, json_templates
 from streamscope.profiler.tables.argument_store import ArgumentFile, ArgumentStore
 from streamscope.profiler.tables.arguments import pick
 from streamscope.profiler.tables.json_templates import MIN_OBJECTS
+from tests.traces import span
 
 KEYS = ["size", "External id", "größe"]
 SCALARS = st.none() | st.integers() | st.floats(-1e30, 1e30) | st.text('01./"\\{}:aü')
@@ -54,12 +56,30 @@ def test_each_object_must_have_the_suffix():
     assert found([*texts, '{"size": 1}'], ["size"], b",") is None
 
 
+@pytest.fixture(params=[0, 2**30], ids=["remembered", "found each time"])
+def with_arguments(load, monkeypatch, request):
+    """Return a function that makes a profile with these arguments."""
+    monkeypatch.setattr(arguments, "_LEAST_REMEMBERED", request.param)
+    return lambda texts: replace(load([span("a", 0, 1)]), arguments=pa.table({"json": texts}))
+
+
+@pytest.mark.parametrize("padding", [lambda at: "", lambda at: "x" * at], ids=["alike", "varied"])
+def test_one_profile_is_asked_for_several_keys_in_turn(with_arguments, padding):
+    objects = [{"size": at, f"mte{at % 2}": -at, "note": padding(at)} for at in range(1000)]
+    profile = with_arguments(list(map(json.dumps, objects)))
+    for keys in (["size"], ["mte1", "note", "size"], ["absent", "mte0"]):
+        for rows in (np.arange(1000), np.arange(999, 200, -1), np.array([7])):
+            assert [values.to_pylist() for values in pick(profile, rows, *keys)] == [
+                [str(objects[row].get(key, "")) for row in rows] for key in keys
+            ]
+
+
 @pytest.mark.parametrize(
     ("key", "spelt", "other"), [("grid2", "grid2", "grid3"), ("ts", r"\u0074s", r"\u0075s")]
 )
-def test_keys_that_differ_only_in_digits_are_told_apart(key, spelt, other):
+def test_keys_that_differ_only_in_digits_are_told_apart(with_arguments, key, spelt, other):
     texts = [f'{{"{spelt}": 5}}', f'{{"{other}": 6}}'] * MIN_OBJECTS
-    (values,) = pick(pa.table({"json": texts}), np.arange(len(texts)), key)
+    (values,) = pick(with_arguments(texts), np.arange(len(texts)), key)
     assert values.to_pylist() == ["5", ""] * MIN_OBJECTS
 
 

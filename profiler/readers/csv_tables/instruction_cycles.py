@@ -145,7 +145,7 @@ def _address(text: str | None) -> int | None:
 
 def _slices_by_core_and_address(trace: Profile) -> dict[str, dict[tuple[int | None, str], Array]]:
     ids = with_timestamps(trace, of_kind(trace, Kind.INSTRUCTION))
-    (addresses,) = arguments.pick(trace.arguments, column(trace, "arguments")[ids], "pc_addr")
+    (addresses,) = arguments.pick(trace, column(trace, "arguments")[ids], "pc_addr")
     cores, core_of_track = np.unique(
         [track.core or "" for track in tracks(trace)], return_inverse=True
     )

@@ -23,9 +23,8 @@ def texts(profile: Profile, ids: Array, *fields: Field) -> list[pa.Array]:
     """Return each field of the slices as text, which is empty where a slice lacks it."""
     keys = list(dict.fromkeys(key for field in fields for key in keys_of(profile, field)))
     rows = take_known(column(profile, "arguments"), ids)
-    values = (
-        dict(zip(keys, arguments.pick(profile.arguments, rows, *keys), strict=True)) if keys else {}
-    )
+    picked = arguments.pick(profile, rows, *keys) if keys else []
+    values = dict(zip(keys, picked, strict=True))
 
     def first_present(field: Field) -> pa.Array:
         text = pa.repeat("", len(ids))

@@ -118,7 +118,7 @@ def _from_source_arguments(profile: Profile, work: Array) -> tuple[list[str | No
     if profile.metadata.evidence == "measured":
         return [], np.full(len(work), NONE)
     rows, at = np.unique(column(profile, "arguments")[work], return_inverse=True)
-    sources = arguments.pick(profile.arguments, rows, "source")[0].dictionary_encode()
+    sources = arguments.pick(profile, rows, "source")[0].dictionary_encode()
     stacks = [stack_text(frames_of(_unescaped(text))) for text in sources.dictionary.to_pylist()]
     return stacks, to_numpy(sources)[at]
 
