@@ -21,6 +21,7 @@ from streamscope.profiler.tables.columns import (
     look_up,
     make_table,
     nullable,
+    run_edges,
     to_numpy,
     with_columns,
 )
@@ -198,8 +199,6 @@ def _without_repeats(links: pa.Table) -> pa.Table:
     """Keep each link once. A file may state a launch twice, by id and by flow; the first counts."""
     kind, source, target = (to_numpy(links[name]) for name in ("kind", "source", "target"))
     is_launch = kind == contiguous(links["kind"]).dictionary.index(LAUNCH).as_py()
-    keys = np.column_stack([kind, np.where(is_launch, 0, source), target])
-    order = np.lexsort(keys.T)
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = np.any(keys[order[1:]] != keys[order[:-1]], axis=1)
-    return links.take(order[is_first])
+    keys = (kind, np.where(is_launch, 0, source), target)
+    order = np.lexsort(keys)
+    return links.take(order[run_edges(*(key[order] for key in keys))[:-1]])

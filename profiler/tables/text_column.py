@@ -61,10 +61,12 @@ class TextColumn:
 
     def compact(self) -> "TextColumn":
         """Return the column with only the texts that are in use."""
-        used = np.bincount(self.codes, minlength=len(self.texts)) > 0
-        return TextColumn(
-            (np.cumsum(used, dtype=np.int32) - 1)[self.codes], self.texts.filter(used)
-        )
+        used = np.zeros(len(self.texts), bool)
+        used[self.codes if len(self.texts) > 1 else self.codes[:1]] = True
+        if used.all():
+            return TextColumn(self.codes.astype(np.int32), self.texts)
+        new_codes = np.cumsum(used, dtype=np.int32) - 1
+        return TextColumn(new_codes[self.codes], self.texts.filter(used))
 
     def to_arrow(self) -> pa.DictionaryArray:
         """Return an Arrow column that keeps only the texts in use."""

@@ -71,6 +71,8 @@ def _earlier(profile: Profile, first: Array, second: Array) -> Array:
 
 def _next_call(profile: Profile, calls: Array, work: Array) -> Array:
     """Return, for each piece of work, the first of the calls that began after its launch."""
+    if not len(calls):
+        return np.full(len(work), NONE)
     launched = ends(profile)[linked_from(profile, LAUNCH)[work]]
     return np.append(calls, NONE)[np.searchsorted(column(profile, "start_ns")[calls], launched)]
 

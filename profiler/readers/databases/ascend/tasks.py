@@ -67,12 +67,13 @@ class Tasks:
     def read(cls, source: Source) -> "Tasks":
         ids = ("connectionId", "contextId", "modelId")
         rows = source.rows("TASK", "startNs", "endNs", "globalTaskId", "taskType", *_PLACE, *ids)
-        order = np.argsort(rows["startNs"], kind="stable")
+        count, start = len(rows["startNs"]), rows["startNs"]
+        order = slice(None) if np.all(start[1:] >= start[:-1]) else np.argsort(start, kind="stable")
         for name, values in rows.items():
             rows[name] = known(values[order]) if name in ids else values[order]
         rows["deviceId"] = rows["deviceId"].clip(min=0)
         rows["run"] = occurrences(rows["globalTaskId"])
-        rows["slice"] = np.full(len(order), NONE)
+        rows["slice"] = np.full(count, NONE)
         return cls(rows)
 
     def records(self, global_ids: Array) -> Array:
@@ -80,10 +81,12 @@ class Tasks:
 
         A replayed graph repeats an id. The other table has a row for each run, or one for all.
         """
+        if not len(global_ids):
+            return np.full(len(self.rows["run"]), NONE)
         index = MultiIndex(global_ids)
         first, count = index.find(self.rows["globalTaskId"])
-        records, has = np.full(len(first), NONE), count > 0
-        records[has] = index.rows((first + np.minimum(self.rows["run"], count - 1))[has])
+        records = index.rows(first + np.minimum(self.rows["run"], count - 1))
+        records[count == 0] = NONE
         return records
 
     def are_left(self) -> Array:
