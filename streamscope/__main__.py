@@ -14,6 +14,7 @@ def main() -> None:
 
     head_start.start_workers(sys.argv[1:])
     try:
+        head_start.import_numpy(sys.argv[1:])
         from streamscope.views.terminal import commands
 
         gc.freeze()

@@ -137,10 +137,15 @@ def _size(entry: Path | str) -> int:
     """
     with os.scandir(entry) as children:
         return sum(
-            _size(child.path) if child.is_dir() else child.stat().st_size
+            _size(child.path) if child.is_dir() else _size_on_disk(child.stat())
             for child in children
             if not child.name.startswith(".")
         )
+
+
+def _size_on_disk(file: os.stat_result) -> int:
+    """Return a file's size without the zeros that take no space. Windows does not tell those."""
+    return min(file.st_size, 512 * getattr(file, "st_blocks", file.st_size))
 
 
 def _shrink(limit: int, keep: Path | None = None) -> None:

@@ -47,7 +47,9 @@ def nullable_floats(values: Array) -> pa.Array:
 
 
 def _with_nulls(values: Array, is_valid: Array) -> pa.Array:
-    """Return numbers with nulls. `pa.array` takes five to twenty times as long for that."""
+    """Return values with nulls. For numbers, `pa.array` takes five to twenty times as long."""
+    if values.dtype.kind not in "iuf":  # Arrow does not store these as NumPy does
+        return pa.array(values, mask=~is_valid)
     valid = None if is_valid.all() else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
@@ -185,8 +187,10 @@ def take_known(pointers: Array, at: Array) -> Array:
     """Return `pointers[at]`, with NONE where `at` is NONE."""
 
     def known(some: Array) -> Array:
-        values = pointers[some] if len(pointers) else np.empty(len(some), pointers.dtype)
-        values[some == NONE] = NONE
+        if (is_unknown := some == NONE).all():  # there may be no pointer for NONE to index
+            return np.full(len(some), NONE, pointers.dtype)
+        values = pointers[some]
+        values[is_unknown] = NONE
         return values
 
     return arrays_like(at).map(known, at)

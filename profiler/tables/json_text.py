@@ -31,7 +31,7 @@ def json_objects(
 
     `before` gives each object's first members, as `json_members` writes them.
     """
-    return ObjectPieces([*filter(None, [before]), *_pieces(columns)], count)[:]
+    return ObjectPieces([*filter(None, [before]), *_pieces(columns)], count).objects()
 
 
 def json_members(columns: Mapping[str, Column], count: int) -> pa.Array:
@@ -83,7 +83,7 @@ def split_column(column: Column, keys: Collection[str]) -> dict[str, Column]:
     return {key: Json(values.slice(at * count, count)) for at, key in enumerate(keys)}
 
 
-def take_rows(columns: Mapping[str, Column], rows: Array) -> dict[str, Column]:
+def rows_of_columns(columns: Mapping[str, Column], rows: Array) -> dict[str, Column]:
     """Return these rows of each column."""
     return {key: Json(_values(column).take(rows)) for key, column in columns.items()}
 

@@ -16,7 +16,7 @@ from streamscope.profiler.tables.columns import Array, distinct_rows
 from streamscope.profiler.tables.raw_fields import binary_array, text_and_edges
 from streamscope.profiler.tables.text_column import TextColumn
 
-FEW_TEXTS = 1000
+FEW_TEXTS = 1000  # their codes must fit in 16 bits
 
 
 class ObjectPieces:
@@ -31,7 +31,7 @@ class ObjectPieces:
             np.add(column.codes, first, out=codes)
             first += len(column.texts)
 
-    def __getitem__(self, rows: Array | slice) -> pa.Array:
+    def objects(self, rows: Array | slice = slice(None)) -> pa.Array:
         """Return the object of each of these rows."""
         pieces = self._codes[:, rows].T.ravel()
         text, edges = text_and_edges(pc.take(self._texts, pieces, boundscheck=False))

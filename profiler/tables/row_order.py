@@ -37,8 +37,10 @@ def sorted_rows(arrays: Arrays, values: pa.ChunkedArray, rows: Array, descending
             return np.nan_to_num(-numbers if descending else numbers, posinf=np.inf, neginf=-np.inf)
         return ~numbers if descending else numbers
 
-    def is_unknown(batch: slice) -> Array:
-        return to_numpy(values[batch].is_null(nan_is_null=True))
+    def group(batch: slice) -> Array:
+        """Return 0 for a value, 1 for NaN and 2 for null."""
+        is_unknown = to_numpy(values[batch].is_null(nan_is_null=True))
+        return is_unknown.astype(np.int8) + to_numpy(values[batch].is_null())
 
-    keys = [arrays.take(arrays.in_batches(len(values), of), rows) for of in (key, is_unknown)]
+    keys = [arrays.take(arrays.in_batches(len(values), of), rows) for of in (key, group)]
     return arrays.take(rows, arrays.lexsort(keys))

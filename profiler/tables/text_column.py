@@ -12,7 +12,7 @@ from streamscope.profiler.tables.columns import Array, contiguous, to_numpy
 
 @dataclass(frozen=True)
 class TextColumn:
-    """Holds a code for each row, and the distinct texts that the codes stand for."""
+    """Holds a code for each row, and the texts of the codes. Those may repeat until `merged`."""
 
     codes: Array
     texts: pa.Array

@@ -8,6 +8,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from streamscope.views.terminal.open_command import is_nearly_read
 from tests import traces
 from tests.conftest import ROOT
 
@@ -16,8 +17,8 @@ HELD_BACK = """
 import sys, app
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.tables import saved
-from streamscope.views.terminal import console
-console.LARGE_INPUT, write = 1, saved.write
+from streamscope.views.terminal import open_command
+open_command.LARGE_INPUT, write = 1, saved.write
 def held_back(*given):
     if sys.stdin.readline() == "fail\\n":
         raise StreamscopeError("It failed late.")
@@ -85,3 +86,11 @@ def test_stopping_during_the_wait_leaves_nothing_behind(start, write, cache_fold
     server.send_signal(number)
     assert server.wait() == 0
     assert not list(cache_folder.rglob(".*partial*"))
+
+
+@pytest.mark.parametrize(
+    ("done_mb", "total_mb", "starts"),
+    [(10, 10, False), (80, 100, False), (91, 100, True), (1900, 2000, False), (1950, 2000, True)],
+)
+def test_only_a_large_input_that_is_nearly_read_starts_the_server(done_mb, total_mb, starts):
+    assert is_nearly_read(done_mb * 10**6, total_mb * 10**6) == starts

@@ -57,6 +57,10 @@ CASES = {
     "an empty row": (text([*lines()[:99], "", *lines()[99:]]), False),
     "a repeated header": (text([*lines()[:99], HEADER, *lines()[99:]]), False),
     "a total": (text([*lines(), "Total,1,2,3,4,5,6,7"]), True),
+    "a total and no duration": (
+        text([*with_cell("Duration(us)", ""), "Total,1,2,3,4,5,6,7"]),
+        True,
+    ),
     "an early total": (text(["Total,1,2,3,4,5,6,7", *lines()]), False),
     "empty cells and a note at the end": (text([*lines(), ",,,,,,,", "", "Checked"]), True),
     "a last row that is cut short": (text(lines()) + '和1,2,1736408883100000.5,3,"""1,', True),
@@ -95,8 +99,9 @@ def test_parts_give_what_the_whole_table_does(load, in_parts, case):
     assert (len(whole["slices"]), not wholes) == (COUNT, is_regular)
 
 
-def test_the_ending_does_not_divide_a_cell_of_several_lines(load, in_parts, monkeypatch):
-    notes = ["x"] * (COUNT - 3) + ['"a\nb\nc"', "x", "x"]
+@pytest.mark.parametrize("after", [("x", "x"), ('5"', "x"), ("x", '"d\ne"')])
+def test_the_ending_does_not_divide_a_cell_of_several_lines(load, in_parts, monkeypatch, after):
+    notes = ["x"] * (COUNT - 3) + ['"a\nb\nc"', *after]
     table = "\n".join([f"{HEADER},Note", *map(",".join, zip(lines(), notes, strict=True))])
     whole = content(load(table, "whole/kernel_details.csv"))
     in_parts()
@@ -104,6 +109,15 @@ def test_the_ending_does_not_divide_a_cell_of_several_lines(load, in_parts, monk
     for size in range(after_cell - 2, after_cell + 10):
         monkeypatch.setattr(csv_parts, "ENDING_BYTES", size)
         assert content(load(table, f"{size}/kernel_details.csv")) == whole
+
+
+def test_names_and_streams_that_repeat_only_late_are_still_the_same(load):
+    rows = [f"k{at % 300},{at % 300},{10 * at},1" for at in range(600)]
+    profile = load(
+        "\n".join(["Name,Stream ID,Start Time(us),Duration(us)", *rows]), "kernel_details.csv"
+    )
+    assert len(profile.tracks) == 300
+    assert streamscope.analyse(profile, "kernels")["calls"].to_pylist() == [2] * 300
 
 
 def test_the_values_are_those_of_the_file(load, in_parts):

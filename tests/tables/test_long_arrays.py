@@ -54,9 +54,7 @@ def test_membership_in_files_is_numpys(short_batches, ids, others):
     assert is_among(ids, others).tolist() == np.isin(ids, others).tolist()
 
 
-VALUES = st.sampled_from(
-    [WHOLE, st.floats(allow_nan=False), st.booleans(), st.text("aBé", max_size=2)]
-)
+VALUES = st.sampled_from([WHOLE, st.floats(), st.booleans(), st.text("aBé", max_size=2)])
 
 
 @given(VALUES.flatmap(lambda values: st.lists(values | st.none(), min_size=1)), st.booleans())
@@ -65,7 +63,8 @@ def test_a_sorted_grid_has_arrows_order(short_batches, values, descending):
     table = pa.table({"value": pa.chunked_array([whole[:2], whole[2:]]), "row": range(len(values))})
     expected = table.sort_by([("value", "descending" if descending else "ascending")])
     for arrays in (Arrays(), ArraysInFiles()):
-        assert take_rows(table, arranged(arrays, table, {}, "value", descending)) == expected
+        order = arranged(arrays, table, {}, "value", descending)
+        assert take_rows(table, order)["row"].to_pylist() == expected["row"].to_pylist()
 
 
 def test_a_grid_is_filtered_in_batches(short_batches):

@@ -1,6 +1,7 @@
 """`raw_fields.py` relies on msgspec copying a Raw field into MessagePack as it is."""
 
 import json
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from streamscope.profiler.tables.arguments import pick
 from streamscope.profiler.tables.raw_fields import ABSENT, Fields
+from tests.traces import span
 
 VALUES = st.none() | st.integers() | st.text() | st.lists(st.text(), max_size=2)
 
@@ -29,7 +31,8 @@ def test_each_field_comes_back_as_its_own_json_text(width, data):
 
 
 @pytest.mark.parametrize("key", ["k" * 31, "k" * 32, "größe"])
-def test_an_argument_is_picked_whatever_its_key(key):
+def test_an_argument_is_picked_whatever_its_key(load, key):
     texts = [json.dumps({key: 5, "other": "a"}), "{}"]
-    picked = pick(pa.table({"json": texts}), np.arange(2), "other", key)
+    profile = replace(load([span("a", 0, 1)]), arguments=pa.table({"json": texts}))
+    picked = pick(profile, np.arange(2), "other", key)
     assert [values.to_pylist() for values in picked] == [["a", ""], ["5", ""]]

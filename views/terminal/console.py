@@ -2,9 +2,8 @@
 
 import re
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from streamscope.profiler import workers
@@ -13,8 +12,6 @@ from streamscope.profiler.tables.argument_store import ArgumentStore
 from streamscope.profiler.tables.notices import notices
 from streamscope.profiler.tables.profile import Profile
 from streamscope.views.notices import message
-
-LARGE_INPUT = 2**24  # bytes
 
 
 def plain(text: str) -> str:
@@ -47,35 +44,11 @@ def progress_bar(label: str) -> Iterator[Watcher]:
 
 
 def opened(
-    paths: Sequence[Path],
-    cluster: str | None = None,
-    meanwhile: Callable[[], object] = lambda: None,
-    store: ArgumentStore | None = None,
-    when_nearly_read: Callable[[str], None] | None = None,
+    paths: Sequence[Path], cluster: str | None = None, store: ArgumentStore | None = None
 ) -> Opened:
-    """Open the paths as one profile, with a progress bar, and print its notices.
-
-    `meanwhile` is called at each step of the progress. Any workers carry on while it runs.
-    `when_nearly_read` is called once for a large input, with the profile's key. It may print.
-    """
-    with ExitStack() as bar:
-        show = bar.enter_context(progress_bar(f"Reading {paths[0].name}"))
-        keys: list[str] = []  # This holds the key until `when_nearly_read` gets it.
-
-        def watch(done: int, total: int) -> None:
-            show(done, total)
-            if threading.current_thread() is not threading.main_thread():
-                return
-            meanwhile()
-            if when_nearly_read and keys and _is_nearly_read(done, total):
-                bar.close()
-                when_nearly_read(keys.pop())
-
-        result = open_paths(paths, watch, cluster=cluster, store=store, tell_key=keys.append)
-    workers.stop_early()  # if they were not needed, they must not stay beside the dashboard
+    """Open the paths as one profile, with a progress bar, and print its notices."""
+    with progress_bar(f"Reading {paths[0].name}") as watch:
+        result = open_paths(paths, watch, cluster=cluster, store=store)
+    workers.stop_early()  # if they were not needed, they must not stay while the command works
     say_notices(result.profile)
     return result
-
-
-def _is_nearly_read(done: int, total: int) -> bool:
-    return total >= LARGE_INPUT and total - done <= min(total // 10, 4 * LARGE_INPUT)

@@ -1,7 +1,8 @@
-"""Starts the workers for a large trace first, so that they import while the command does.
+"""Does what must come before the command's imports: it starts workers, and limits BLAS.
 
-Nothing is parsed yet, so this is a guess from the words of the command line. A wrong guess costs
-only idle processes. Importing this module must not import NumPy or Arrow, which takes long.
+The workers for a large trace then import while the command does. Nothing is parsed yet, so this
+is a guess from the words of the command line. A wrong guess costs only idle processes. Importing
+this module must not import NumPy or Arrow, which takes long.
 """
 
 import os
@@ -15,18 +16,23 @@ from streamscope.profiler.cache_folder import has_entry_for
 
 READING_COMMANDS = ("import", "open", "summary", "export", "what-if")
 OTHER_COMMANDS = ("run", "demo", "compare", "calibrate")
+_COMPUTING_COMMANDS = ("run", "demo", "calibrate")  # they, or a script, may need BLAS
 _READER = "streamscope.profiler.readers.chrome.chunks"
 _SEARCHED_FOLDERS = 16
 
 
 def start_workers(words: Sequence[str]) -> None:
-    """Start workers if the command is about to read one large trace, and then import NumPy."""
+    """Start workers if the command is about to read one large trace."""
     if count := workers_needed(words):
         # If Ctrl+C ends the command during its imports, the workers' helpers clean up in silence.
         with _variable("PYTHONWARNINGS", "ignore"):
             workers.start_early(count, _READER)
-    if not set(words[:1]) & set(OTHER_COMMANDS):  # a user's script may need BLAS
-        with _variable("OPENBLAS_NUM_THREADS", "1"):  # its idle threads would keep every core busy
+
+
+def import_numpy(words: Sequence[str]) -> None:
+    """Import NumPy without BLAS threads, which keep every core busy for a while as they start."""
+    if not set(words[:1]) & set(_COMPUTING_COMMANDS):
+        with _variable("OPENBLAS_NUM_THREADS", "1"):
             import numpy  # noqa: F401
 
 

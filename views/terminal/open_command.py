@@ -1,17 +1,25 @@
 """Defines `streamscope open`, which prepares the dashboard while it reads the profiles."""
 
 import gc
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from streamscope.views.terminal.console import opened
+from streamscope.profiler import workers
+from streamscope.profiler.loading.open import Opened, open_paths
+from streamscope.views.terminal.console import progress_bar, say_notices
 from streamscope.views.terminal.options import PATH_HELP, Browser, Cluster, Port, Window
 
 if TYPE_CHECKING:
     from streamscope.views.dashboard.server import Server
+
+LARGE_INPUT = 2**24  # bytes
+_MOST_LEFT = 2**26  # bytes
 
 
 def open_dashboard(
@@ -34,8 +42,43 @@ def open_dashboard(
         gc.enable()
         return Server(host, port, browser, window)
 
-    # What follows the reading uses one core, so the browser can load the page on another.
     can_start_early = len(paths or []) == 1 and not window
-    start = (lambda key: server().start_for(key)) if can_start_early else None
-    profiles = [opened([path], cluster, server, when_nearly_read=start) for path in paths or []]
+    profiles = [_opened(path, cluster, server, can_start_early) for path in paths or []]
+    workers.stop_early()  # if they were not needed, they must not stay beside the dashboard
     server().run(profiles)
+
+
+def _opened(
+    path: Path, cluster: str | None, server: Callable[[], "Server"], can_start_early: bool
+) -> Opened:
+    """Open a path, make the server while workers read, and start it when they are nearly done.
+
+    What follows the reading uses one core, so the browser can load the page on another.
+    """
+    key = ""
+
+    def remember(given: str) -> None:
+        nonlocal key
+        key = given
+
+    def watch(done: int, total: int) -> None:
+        nonlocal can_start_early
+        show(done, total)
+        if threading.current_thread() is not threading.main_thread():
+            return  # only the main thread can set the server's signal handlers
+        made = server()
+        if can_start_early and is_nearly_read(done, total):
+            can_start_early = False
+            bar.close()  # or it would overwrite the URL
+            made.start_for(key)
+
+    with ExitStack() as bar:
+        show = bar.enter_context(progress_bar(f"Reading {path.name}"))
+        result = open_paths([path], watch, cluster=cluster, tell_key=remember)
+    say_notices(result.profile)
+    return result
+
+
+def is_nearly_read(done: int, total: int) -> bool:
+    """Return whether an input is large, and at most a tenth and a moment's reading are left."""
+    return total >= LARGE_INPUT and total - done <= min(total // 10, _MOST_LEFT)

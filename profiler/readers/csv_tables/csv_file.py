@@ -170,8 +170,8 @@ def _parse(path: Path, start: int, header: HeaderLine) -> pa.Table:
 
 def regular_cells(column: pa.ChunkedArray) -> TextColumn | None:
     """Return a column's cells; None if one is not UTF-8, or has a line break or a spaced quote."""
-    if len(column) > _SAMPLED_ROWS == len(column[:_SAMPLED_ROWS].unique()):
-        # Times and ids hardly repeat, so looking for equal cells would only take time.
+    all_differ = len(column[:_SAMPLED_ROWS].unique()) == _SAMPLED_ROWS
+    if all_differ:  # as with times and ids, where looking for equal cells only takes time
         cells = TextColumn(np.arange(len(column), dtype=np.int32), column.combine_chunks())
     else:
         cells = TextColumn.of(column.dictionary_encode())

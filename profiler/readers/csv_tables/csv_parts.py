@@ -55,16 +55,20 @@ def convert_in_parts(
     name whether `convert` asks for a column only as floats.
     """
 
-    def read_and_convert(read: Callable[[], CsvTable]) -> tuple[Part, NoticeLog]:
+    def read_and_convert(read: Callable[[], CsvTable]) -> tuple[Part, NoticeLog, NoticeLog]:
         table = read()
-        return convert(table), table.log
+        about_rows, table.log = table.log, NoticeLog()
+        return convert(table), about_rows, table.log
 
     def converted(reads: Iterable[Callable[[], CsvTable]]) -> Iterator[Part]:
-        log = NoticeLog()
-        for part, of_part in threaded_map(read_and_convert, reads):
-            log.extend(of_part)
+        # As for a whole table, the notices about rows come before those about cells.
+        all_rows, all_cells = NoticeLog(), NoticeLog()
+        for part, about_rows, about_cells in threaded_map(read_and_convert, reads):
+            all_rows.extend(about_rows)
+            all_cells.extend(about_cells)
             yield part
-        reading.log.extend(log)
+        reading.log.extend(all_rows)
+        reading.log.extend(all_cells)
 
     files = [(path, kind) for kind in kinds for path in reading.files.get(kind.name, [])]
     if sum(path.stat().st_size for path, _ in files) > PART_BYTES:
@@ -132,10 +136,18 @@ def _count_lines(lines: Array) -> int:
     return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
+def _ends_within_quotes(lines: Array) -> bool:
+    """Return whether the last line may end in a cell that goes on in the next part."""
+    last_line = lines[-ENDING_BYTES:].tobytes().rpartition(b"\n")[2]
+    return last_line.count(b'"') % 2 == 1
+
+
 def _table(
     path: Path, header: HeaderLine, is_float: Callable[[str], bool], lines: Array, rows: range
 ) -> CsvTable:
     """Return these lines as a table. Each must hold one row, so that the rows' numbers hold."""
+    if _ends_within_quotes(lines):
+        raise _NeedsWholeTable
     # A spelling such as `12%` or `inf` needs the cells as text.
     columns = _parse(header, is_float, lines) or _parse(header, lambda name: False, lines)
     if not columns or len(columns[0]) != len(rows):
@@ -155,17 +167,18 @@ def _table(
     return _as_part(table, rows.start)
 
 
-def _ending(name: Path, path: Path, header: HeaderLine, start: int, first_row: int) -> CsvTable:
+def _ending(
+    first_file: Path, path: Path, header: HeaderLine, start: int, first_row: int
+) -> CsvTable:
     """Return the last lines of a file as a table, without those that are no rows of data."""
     with path.open("rb") as file:
         file.seek(start)
         body = file.read().decode(errors="replace")
-    # An odd quote may close a cell of the part before. Only the last line may be cut short.
-    if re.search("[\0\ufffd]", body) or body.rpartition("\n")[0].count('"') % 2:
+    if re.search("[\0\ufffd]", body):
         raise _NeedsWholeTable
     if not (cells := csv_file.cells_row_by_row(path, body, header, log := NoticeLog())):
         raise _NeedsWholeTable
-    return _as_part(csv_file.table_of(name, header, dict(enumerate(cells)), log), first_row)
+    return _as_part(csv_file.table_of(first_file, header, dict(enumerate(cells)), log), first_row)
 
 
 def _as_part(table: CsvTable, first_row: int) -> CsvTable:

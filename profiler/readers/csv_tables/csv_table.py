@@ -1,6 +1,6 @@
 """Holds the cells of a CSV file, and converts its columns to text and numbers.
 
-Each distinct cell of a column is converted once. Arrow converts plain numbers, and only another
+A cell that repeats is mostly converted once. Arrow converts plain numbers, and only another
 spelling, such as `1.234,5` or `12%`, is looked at in Python.
 """
 

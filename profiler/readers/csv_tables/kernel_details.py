@@ -97,7 +97,7 @@ def _calls(table: CsvTable) -> _Calls:
         "stream": _streams(table).to_arrow(),
         "is_collective": _is_collective(table),
     }
-    objects = RowArguments(table, leave_out=(*_NAMES, *_TIMES)).objects(slice(None))
+    objects = RowArguments(table, leave_out=(*_NAMES, *_TIMES)).objects()
     return _Calls(table.path, pa.table(kernels), pipe_times_of_calls(table, names), objects)
 
 

@@ -25,7 +25,7 @@ def is_measurement(name: str) -> bool:
     return name.endswith(_NUMERIC)
 
 
-class RowArguments:
+class RowArguments(ObjectPieces):
     """Writes rows as JSON objects, without their zeros and missing values."""
 
     def __init__(self, table: CsvTable, leave_out: tuple[str, ...]) -> None:
@@ -41,11 +41,7 @@ class RowArguments:
                 key = _quoted(_TITLES.get(name, name.title() if is_one_case else title))
                 by_key[key] = [string_members(key, table.column(name))]
         self._keys = list(by_key)
-        self._objects = ObjectPieces([*chain(*by_key.values())], len(table))
-
-    def objects(self, rows: Array | slice) -> pa.Array:
-        """Return the JSON object of each of these rows."""
-        return self._objects[rows]
+        super().__init__([*chain(*by_key.values())], len(table))
 
     def added_to(self, objects: pa.Array, rows: Array) -> pa.Array:
         """Return the objects with the members of their rows. On a shared key, the object wins."""

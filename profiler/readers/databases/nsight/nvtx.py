@@ -8,7 +8,7 @@ from streamscope.profiler.readers.databases.nsight.capture import NsightCapture,
 from streamscope.profiler.readers.databases.ranges import split_ranges
 from streamscope.profiler.readers.databases.slices import named_by
 from streamscope.profiler.tables.columns import NONE, to_numpy
-from streamscope.profiler.tables.json_text import take_rows
+from streamscope.profiler.tables.json_text import rows_of_columns
 from streamscope.profiler.tables.schemas import Kind
 
 _MARK, _DOMAIN_NAME = 34, 75
@@ -58,5 +58,5 @@ def _add_batch(
         name=name[ranges],
         category=category[ranges],
         kind=kind[ranges],
-        arguments=take_rows(arguments, ranges),
+        arguments=rows_of_columns(arguments, ranges),
     )
