@@ -28,6 +28,7 @@ PARTS = {
     "ranks": importing.ranks,
     "overview": many_ranks.overview,
     "ranks-memory": many_ranks.memory,
+    "ascend-memory": many_ranks.ascend_memory,
     "ascend": ascend.folder,
     "csv": csv_tables.kernel_details,
     "tree": csv_tables.tree_export,

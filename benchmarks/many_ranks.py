@@ -8,14 +8,16 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from flask import Flask
 from plotly.io.json import to_json_plotly
 
 from benchmarks import generated
+from benchmarks.ascend_job import write_job
 from benchmarks.measure import STREAMSCOPE, Bench, Figure, median, megabytes, report
 from streamscope.profiler.analysis.intervals import extent
 from streamscope.profiler.exports.formats import FORMATS
@@ -50,16 +52,27 @@ def overview(bench: Bench) -> None:
 
 
 def memory(bench: Bench) -> None:
-    few, many = _peaks(bench, 32), _peaks(bench, 256)
+    _compare_peaks(
+        bench, "ranks", partial(generated.ranks, rank_bytes=RANK_BYTES, with_collectives=True)
+    )
+
+
+def ascend_memory(bench: Bench) -> None:
+    _compare_peaks(bench, "Ascend ranks", write_job)
+
+
+def _compare_peaks(bench: Bench, ranks: str, write: Callable[..., Path]) -> None:
+    few, many = (_peaks(bench, write(count, folder=bench.scratch / "ranks")) for count in (32, 256))
     for what, peak in many.items():
         peer = Figure(few[what], "MB", "32 ranks")
-        report(f"Anonymous memory for 256 ranks: {what}", peak, peer, ratio=1.25)
+        report(f"Anonymous memory for 256 {ranks}: {what}", peak, peer, ratio=1.25)
 
 
 def commands(folder: Path, out: Path) -> dict[str, list[str | Path]]:
     """Every command and page that takes a folder. The import fills the cache for the rest."""
     words: dict[str, list[str | Path]] = {
         "`import`, empty cache": ["import", folder, "-o", out],
+        "`summary` of the saved job": ["summary", out],
         "`summary`": ["summary", folder],
         "`summary --table kernels`": ["summary", folder, "--table", "kernels"],
         "`compare`": ["compare", folder, folder],
@@ -75,8 +88,7 @@ def commands(folder: Path, out: Path) -> dict[str, list[str | Path]]:
     }
 
 
-def _peaks(bench: Bench, count: int) -> dict[str, float]:
-    folder = generated.ranks(count, RANK_BYTES, bench.scratch / "ranks", with_collectives=True)
+def _peaks(bench: Bench, folder: Path) -> dict[str, float]:
     peaks = {
         what: megabytes(*command, with_files=False)
         for what, command in commands(folder, bench.afresh()).items()
