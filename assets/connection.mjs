@@ -5,8 +5,8 @@ import { iconButton, make } from "./dom.mjs";
 const RETRY_MS = 2000;
 const OUTAGES = {
   stopped:
-    "The Streamscope server does not answer, so this page cannot be updated. Start it again, " +
-    "or reconnect if you reach it through SSH.",
+    "The Streamscope server does not answer, so this page cannot be updated. If it has stopped, " +
+    "its terminal may show why. Start it again, or reconnect if you reach it through SSH.",
   restarted:
     "Streamscope was restarted and has a new token. Open the URL that it printed in another " +
     "tab of this browser. This tab will then return to its view.",

@@ -27,7 +27,7 @@ def content(path, text, encoding):
     return [table.texts(name) for name in table.names], table.log.notices()
 
 
-PLAIN = ["a", "", " ", "1.5\t", "N/A", "Total", "Name", "b", "\xa0和\u3000"]
+PLAIN = ["a", "", " ", "1.5\t", "N/A", "Total", "Sum", "Name", "b", "\xa0和\u3000"]
 QUOTED = ['"x,y"', ' "x,y"', '"""1,2"""', 'x"y', '"x\r\ny"', '"x"y', '"open']
 CELLS = st.sampled_from(PLAIN + QUOTED)
 
@@ -87,3 +87,35 @@ def test_pipe_columns_that_were_retyped_as_words_are_read(load):
         {"side": "vector", "time_ns": 6500, "ratio": None},
         {"side": "vector", "time_ns": 1300, "ratio": 0.2},
     ]
+
+
+@pytest.mark.parametrize("label", ["", "Sum", "AVERAGE", "小计"])
+@pytest.mark.parametrize(
+    ("file", "rows", "sums", "table"),
+    [
+        (
+            "kernel_details.csv",
+            "Step Id,Name,Start Time(us),Duration(us),Wait Time(us)\n,Sum,10,2,1\n1,,20,3,8",
+            ",{},,5,9",
+            "slices",
+        ),
+        (
+            "PipeUtilization.csv",
+            "block_id,sub_block_id,aiv_time(us),aiv_vec_time(us)\n0,vector0,4,1\n1,vector0,4,2",
+            "{},,8,3",
+            "pipe_totals",
+        ),
+        (
+            "operator_memory.csv",
+            "Name,Size(KB),Allocation Time(us),Release Time(us),Duration(us)\n,4,,9,\nadd,2,5,8,3",
+            "{},6,,,3",
+            "allocations",
+        ),
+    ],
+)
+def test_a_row_of_sums_is_left_out_whatever_its_label(load, file, rows, sums, table, label):
+    clean = load(rows, f"clean/{file}")
+    summed = load(f"{rows}\n{sums.format(label)}", f"summed/clean/{file}")
+    assert getattr(summed, table) == getattr(clean, table)
+    assert len(getattr(clean, table)) >= 2
+    assert summed.notices["code"].to_pylist() == ["total-row", *clean.notices["code"].to_pylist()]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import streamscope
 from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.loading import cache
+from streamscope.profiler.loading.open import open_paths
 from streamscope.profiler.readers.csv_tables import csv_parts
 from streamscope.profiler.readers.csv_tables.cell_members import number_members
 from streamscope.profiler.tables import saved
@@ -61,6 +62,8 @@ CASES = {
         text([*with_cell("Duration(us)", ""), "Total,1,2,3,4,5,6,7"]),
         True,
     ),
+    "sums without a label": (text([*lines(), ",,,4975.0,,2487.5,,"]), True),
+    "an early average": (text(["Average,,,99.75,,12.4,0.5,", *lines()]), False),
     "an early total": (text(["Total,1,2,3,4,5,6,7", *lines()]), False),
     "empty cells and a note at the end": (text([*lines(), ",,,,,,,", "", "Checked"]), True),
     "a last row that is cut short": (text(lines()) + '和1,2,1736408883100000.5,3,"""1,', True),
@@ -118,6 +121,16 @@ def test_names_and_streams_that_repeat_only_late_are_still_the_same(load):
     )
     assert len(profile.tracks) == 300
     assert streamscope.analyse(profile, "kernels")["calls"].to_pylist() == [2] * 300
+
+
+def test_the_parts_report_their_progress(write, in_parts):
+    in_parts()
+    steps = []
+    open_paths(
+        [write(text(lines()), "kernel_details.csv")], lambda done, all: steps.append(done / all)
+    )
+    assert len(steps) > 10
+    assert 0.9 < steps[-1] <= 1
 
 
 def test_the_values_are_those_of_the_file(load, in_parts):

@@ -21,9 +21,11 @@ from streamscope.profiler.errors import StreamscopeError
 from streamscope.profiler.process_setup import keep_freed_memory
 from streamscope.profiler.readers.csv_tables import csv_file
 from streamscope.profiler.readers.csv_tables.capture_tables import read_concatenated
-from streamscope.profiler.readers.csv_tables.csv_file import HeaderLine
+from streamscope.profiler.readers.csv_tables.csv_header import HeaderLine
+from streamscope.profiler.readers.csv_tables.csv_rows import has_only_data
 from streamscope.profiler.readers.csv_tables.csv_table import MISSING_MARKS, CsvTable
 from streamscope.profiler.readers.reader import FileKind, Reading
+from streamscope.profiler.readers.text import Progress
 from streamscope.profiler.tables.columns import Array, to_numpy
 from streamscope.profiler.tables.notices import NoticeLog
 from streamscope.profiler.workers import threaded_map
@@ -73,7 +75,9 @@ def convert_in_parts(
     files = [(path, kind) for kind in kinds for path in reading.files.get(kind.name, [])]
     if sum(path.stat().st_size for path, _ in files) > PART_BYTES:
         with suppress(_NeedsWholeTable):
-            return gather(_without_errors(converted(_parts_of_files(files, is_float))))
+            return gather(
+                _without_errors(converted(_parts_of_files(files, is_float, reading.progress)))
+            )
     if not (table := read_concatenated(reading, *kinds)):
         return None
     firsts = range(0, len(table), PART_ROWS)
@@ -88,7 +92,7 @@ def _without_errors(parts: Iterator[Part]) -> Iterator[Part]:
 
 
 def _parts_of_files(
-    files: list[tuple[Path, FileKind]], is_float: Callable[[str], bool]
+    files: list[tuple[Path, FileKind]], is_float: Callable[[str], bool], progress: Progress
 ) -> Iterator[Callable[[], CsvTable]]:
     """Yield a function for each part of the files, which returns that part as a table."""
     keep_freed_memory(4 * PART_BYTES)
@@ -106,6 +110,7 @@ def _parts_of_files(
         for lines in _blocks_of_lines(path, start, end):
             rows = range(rows.stop, rows.stop + _count_lines(lines))
             yield partial(_table, files[0][0], header, is_float, lines, rows)
+            progress(len(lines))
         if rows.stop == first_row:  # a file without rows
             raise _NeedsWholeTable
     yield partial(_ending, files[0][0], path, header, end, rows.stop)
@@ -160,7 +165,7 @@ def _table(
             cells[at] = texts
         else:
             raise _NeedsWholeTable
-    if not csv_file.has_only_data(list(cells.values()), header):
+    if not has_only_data(cells, header):
         raise _NeedsWholeTable
     table = csv_file.table_of(path, header, cells, NoticeLog())
     table.parsed = parsed

@@ -17,7 +17,7 @@ from streamscope.profiler.readers.csv_tables.capture_tables import (
     read_concatenated,
     read_tables,
 )
-from streamscope.profiler.readers.csv_tables.csv_file import is_total_label
+from streamscope.profiler.readers.csv_tables.csv_rows import is_total_label
 from streamscope.profiler.readers.csv_tables.csv_table import CsvTable
 from streamscope.profiler.readers.csv_tables.pipe_columns import pipe_columns, pipe_rows
 from streamscope.profiler.readers.reader import Reader, Reading
